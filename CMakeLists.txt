@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(weft VERSION 0.1.0 LANGUAGES C)
+
+option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE WEFT_VERSION="${PROJECT_VERSION}")
+add_compile_options(-g -Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes -Wformat-security
+                    -Wno-missing-field-initializers)
+if(WEFT_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_compile_options(-O1 -fno-omit-frame-pointer -Werror ${sanitizers})
+    add_link_options(${sanitizers})
+else()
+    add_compile_options(-O2 -ftree-vectorize -fvect-cost-model=dynamic -fstack-protector-strong)
+endif()
+add_link_options(LINKER:--as-needed)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
+    glib-2.0 json-c icu-uc icu-i18n libxml-2.0 libarchive libcurl libcrypto sqlite3 libpq odbc
+    libzstd snappy zlib libdeflate liblz4 libbrotlidec avro-c libedit)
+find_library(roaring_library roaring REQUIRED)
+# An installed DuckDB 2.0 comes first; tools/setup/duckdb.sh fetches one where there is none.
+set(fetched_duckdb ${PROJECT_SOURCE_DIR}/.tools/duckdb)
+find_path(duckdb_headers duckdb_v2.h PATHS ${fetched_duckdb} REQUIRED)
+find_library(duckdb_library duckdb HINTS ${duckdb_headers} ${duckdb_headers}/../lib REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "src/cli/")
+add_library(weft_core STATIC ${sources})
+target_include_directories(weft_core PUBLIC src)
+target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
+target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${duckdb_library} m)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(weft ${cli_sources})
+target_link_libraries(weft weft_core)
+
+if(WEFT_SANITIZE)
+    file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)
+    add_executable(unit_tests ${unit_sources})
+    target_link_libraries(unit_tests weft_core)
+endif()

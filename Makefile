@@ -1,0 +1,52 @@
+# A thin front for CMake, the tests and the benchmarks. Fetched tools live in .tools/.
+PYTHON := .tools/venv/bin/python
+PYTEST := $(PYTHON) -m pytest -n 2 --dist loadgroup
+C_FILES = $(shell find src tests bench -name '*.[ch]')
+SCRIPTS = .ci/run $(shell find tools -name '*.sh')
+
+.PHONY: all sanitize test-tools demo test lint format acceptance stress bench clean
+
+all:
+	@tools/setup.sh build
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja
+	@cmake --build build
+
+sanitize: all
+	@test -f build/sanitize/build.ninja || cmake -S . -B build/sanitize -G Ninja -DWEFT_SANITIZE=ON
+	@cmake --build build/sanitize
+
+test-tools:
+	@tools/setup.sh test
+
+demo: all
+	@tools/setup.sh demo
+	@tools/demo.sh
+
+lint: sanitize test-tools
+	@clang-format-19 --dry-run --Werror $(C_FILES)
+	@run-clang-tidy-19 -quiet -p build/sanitize -extra-arg=-Wno-unknown-warning-option \
+		> build/clang-tidy.log 2>&1 || { grep -A3 'error:' build/clang-tidy.log; exit 1; }
+	shellcheck -x $(SCRIPTS)
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+format: test-tools
+	@clang-format-19 -i $(C_FILES)
+	$(PYTHON) -m ruff format
+
+test: lint
+	@$(PYTEST) tests/unit tests/end_to_end
+
+acceptance: sanitize test-tools
+	@$(PYTEST) tests/acceptance
+
+stress: all test-tools
+	@$(PYTHON) -m pytest tests/stress
+
+# `make bench ONLY="taxi csv"` runs some of them.
+bench: all test-tools
+	@$(PYTHON) -m bench $(ONLY)
+
+clean:
+	rm -rf build

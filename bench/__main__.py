@@ -1,0 +1,23 @@
+"""Runs each benchmark, or those named, and fails if one misses its target."""
+
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.measure import ROOT, Report
+
+BENCHMARKS = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("*.py"))
+
+
+def main() -> int:
+    report = Report()
+    for name in sys.argv[1:] or BENCHMARKS:
+        # Not the system's temporary folder, which may be in memory and so would sync for free.
+        with tempfile.TemporaryDirectory(dir=ROOT / "build", prefix="bench-") as scratch:
+            importlib.import_module(f"bench.cases.{name}").run(report, Path(scratch))
+    print(f"\n{report.met} targets met, {report.missed} missed")
+    return 1 if report.missed else 0
+
+
+sys.exit(main())

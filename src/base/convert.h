@@ -1,0 +1,38 @@
+// Values from one type to another, and to text. The one conversion for every route and format.
+#pragma once
+#include "base/batch.h"
+#include "base/json.h"
+
+// Compiled settings: culture, date formats and how much may be lost. Read-only once made.
+typedef struct convert_rules convert_rules;
+
+// `settings` has the members of Copy's typeConversionSettings: allowDataTruncation (false if
+// absent), treatBooleanAsNumber, culture, dateFormat, dateTimeFormat, dateTimeOffsetFormat and
+// timeSpanFormat. Wherever rules are taken, NULL means: invariant culture, and nothing may be lost.
+MUST_USE weft_status convert_rules_new(const json_object *settings, convert_rules **out,
+                                       weft_error *err);
+void convert_rules_free(convert_rules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(convert_rules, convert_rules_free)
+
+// Whether any value of `from` could convert. Struct members match by name, in any case.
+bool convert_is_possible(const data_field *from, const data_field *to);
+
+// Converts a column, borrowing from it where it can. A row that does not convert becomes null and
+// gets a 1 in `failed`, which has a byte for each row and is not cleared. Returns how many failed.
+size_t convert_column(const column_vector *from, const data_field *to, const convert_rules *rules,
+                      arena *memory, column_vector *out, uint8_t *failed);
+// Says why a row failed: the column, the value and the type. Always WEFT_TYPE.
+weft_status convert_explain(const column_vector *from, size_t row, const data_field *to,
+                            const convert_rules *rules, weft_error *err);
+// convert_column for callers that want the first failure as an error.
+MUST_USE weft_status convert_column_or_fail(const column_vector *from, const data_field *to,
+                                            const convert_rules *rules, arena *memory,
+                                            column_vector *out, weft_error *err);
+
+// Appends a value as invariant text that converts back to the same value; nothing for null.
+// Dates are ISO 8601, binary is Base64 and nested values are JSON.
+void convert_write_text(GString *out, const column_vector *column, size_t row);
+// Appends a value as JSON. Numbers keep all their digits.
+void convert_write_json(GString *out, const column_vector *column, size_t row);
+// A row as a JSON object, as Lookup and Script give it.
+json_object *convert_row_to_json(const record_batch *batch, size_t row);

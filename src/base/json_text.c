@@ -1,0 +1,182 @@
+// JSON to and from text.
+#include "base/json.h"
+
+#include "base/secret.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static weft_status place_error(const char *text, size_t offset, const char *file, weft_error *err) {
+    int64_t line = 1;
+    int64_t column = 1;
+    for (size_t i = 0; i < offset; i++) {
+        line += text[i] == '\n';
+        column = text[i] == '\n' ? 1 : column + ((text[i] & 0xC0) != 0x80);
+    }
+    return error_at(err, file, line, column);
+}
+
+weft_status json_parse(const char *text, size_t length, const char *file, json_object **out,
+                       weft_error *err) {
+    *out = NULL;
+    if (length >= INT32_MAX) {
+        return error_set(err, WEFT_LIMIT, "a JSON value may not be larger than 2 GB");
+    }
+    if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0) {
+        text += 3;
+        length -= 3;
+    }
+    json_tokener *tokener = json_tokener_new_ex(JSON_DEEPEST_NESTING);
+    json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
+    g_autoptr(json_object) value = json_tokener_parse_ex(tokener, text, (int)length);
+    size_t end = json_tokener_get_parse_end(tokener);
+    if (json_tokener_get_error(tokener) == json_tokener_continue) {
+        value = json_tokener_parse_ex(tokener, "", 1); // Only a NUL ends a bare number.
+    }
+    enum json_tokener_error problem = json_tokener_get_error(tokener);
+    json_tokener_free(tokener);
+    if (problem == json_tokener_success && end >= length) {
+        *out = g_steal_pointer(&value);
+        return WEFT_OK;
+    }
+    error_describe(err, WEFT_SYNTAX, "not valid JSON: %s",
+                   problem ? json_tokener_error_desc(problem) : "more text follows the value");
+    return place_error(text, MIN(end, length), file, err);
+}
+
+weft_status json_parse_file(const char *path, json_object **out, weft_error *err) {
+    g_autofree char *text = NULL;
+    gsize length = 0;
+    g_autoptr(GError) problem = NULL;
+    if (!g_file_get_contents(path, &text, &length, &problem)) {
+        weft_status code = problem->code == G_FILE_ERROR_NOENT ? WEFT_NOT_FOUND : WEFT_IO;
+        return error_set(err, code, "%s", problem->message);
+    }
+    return json_parse(text, length, path, out, err);
+}
+
+void json_write_string(GString *out, const char *text, size_t length) {
+    static const char short_forms[] = {['"'] = '"',  ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r',
+                                       ['\t'] = 't', ['\b'] = 'b',  ['\f'] = 'f'};
+    g_string_append_c(out, '"');
+    size_t start = 0;
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (byte >= ' ' && byte != '"' && byte != '\\') {
+            continue;
+        }
+        g_string_append_len(out, text + start, (gssize)(i - start));
+        start = i + 1;
+        if (short_forms[byte]) {
+            g_string_append_c(out, '\\');
+            g_string_append_c(out, short_forms[byte]);
+        } else {
+            g_string_append_printf(out, "\\u%04x", byte);
+        }
+    }
+    g_string_append_len(out, text + start, (gssize)(length - start));
+    g_string_append_c(out, '"');
+}
+
+static void write_text(GString *out, const char *text, size_t length, json_style style) {
+    g_autofree char *masked = style & JSON_MASKED ? secret_mask(text) : NULL;
+    if (masked && strcmp(masked, text) != 0) {
+        json_write_string(out, masked, strlen(masked));
+    } else {
+        json_write_string(out, text, length);
+    }
+}
+
+static void write_double(GString *out, json_object *value) {
+    double number = json_object_get_double(value);
+    const char *digits = json_is_secret(value) ? NULL : json_object_get_userdata(value);
+    if (!isfinite(number)) {
+        const char *infinity = number > 0 ? "\"Infinity\"" : "\"-Infinity\"";
+        g_string_append(out, isnan(number) ? "\"NaN\"" : infinity);
+        return;
+    }
+    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
+    char buffer[G_ASCII_DTOSTR_BUF_SIZE];
+    for (size_t i = 0; !digits; i++) {
+        g_ascii_formatd(buffer, sizeof buffer, formats[i], number);
+        if (g_ascii_strtod(buffer, NULL) == number) {
+            digits = buffer;
+        }
+    }
+    g_string_append(out, digits);
+}
+
+static void write_break(GString *out, json_style style, int depth) {
+    if (style & JSON_INDENTED) {
+        g_string_append_printf(out, "\n%*s", depth * 2, "");
+    }
+}
+
+static void write_value(GString *out, json_object *value, json_style style, int depth);
+
+static void write_container(GString *out, json_object *value, json_style style, int depth) {
+    const char *brackets = json_object_is_type(value, json_type_array) ? "[]" : "{}";
+    g_string_append_c(out, brackets[0]);
+    size_t start = out->len;
+    JSON_EACH_ITEM (item, value) {
+        write_break(out, style, depth + 1);
+        write_value(out, item, style, depth + 1);
+        g_string_append_c(out, ',');
+    }
+    JSON_EACH_MEMBER (member, value) {
+        write_break(out, style, depth + 1);
+        write_text(out, JSON_NAME(member), strlen(JSON_NAME(member)), style);
+        g_string_append(out, style & JSON_INDENTED ? ": " : ":");
+        write_value(out, JSON_VALUE(member), style, depth + 1);
+        g_string_append_c(out, ',');
+    }
+    if (out->len > start) {
+        g_string_truncate(out, out->len - 1);
+        write_break(out, style, depth);
+    }
+    g_string_append_c(out, brackets[1]);
+}
+
+static void write_value(GString *out, json_object *value, json_style style, int depth) {
+    if ((style & JSON_MASKED) && json_is_secret(value)) {
+        g_string_append(out, "\"" SECRET_MASK "\"");
+        return;
+    }
+    switch (json_object_get_type(value)) {
+    case json_type_null:
+        g_string_append(out, "null");
+        break;
+    case json_type_boolean:
+        g_string_append(out, json_object_get_boolean(value) ? "true" : "false");
+        break;
+    case json_type_int:
+        if (json_object_get_int64(value) < 0) {
+            g_string_append_printf(out, "%" PRId64, json_object_get_int64(value));
+        } else {
+            g_string_append_printf(out, "%" PRIu64, json_object_get_uint64(value));
+        }
+        break;
+    case json_type_double:
+        write_double(out, value);
+        break;
+    case json_type_string:
+        write_text(out, json_object_get_string(value), (size_t)json_object_get_string_len(value),
+                   style);
+        break;
+    case json_type_array:
+    case json_type_object:
+        write_container(out, value, style, depth);
+        break;
+    }
+}
+
+void json_write(GString *out, const json_object *value, json_style style) {
+    write_value(out, (json_object *)value, style, 0);
+}
+
+char *json_to_text(const json_object *value, json_style style) {
+    GString *text = g_string_new(NULL);
+    json_write(text, value, style);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,150 @@
+// Drives readers and writers.
+#include "base/rows.h"
+
+void row_reader_close(row_reader *reader) {
+    if (reader) {
+        reader->close(reader);
+    }
+}
+
+void row_writer_close(row_writer *writer) {
+    if (writer) {
+        writer->close(writer);
+    }
+}
+
+static weft_status visit_piece(row_reader *reader, void *piece, const weft_task *task,
+                               arena *memory, rows_visitor visit, void *data, bool *stop,
+                               weft_error *err) {
+    while (!*stop) {
+        TRY(task_check(task, err));
+        arena_reset(memory);
+        record_batch batch = {0};
+        TRY(reader->read(reader, piece, memory, &batch, err));
+        if (batch.rows == 0) {
+            break;
+        }
+        TRY(visit(data, &batch, stop, err));
+    }
+    return WEFT_OK;
+}
+
+weft_status rows_each(row_reader *reader, const weft_task *task, rows_visitor visit, void *data,
+                      weft_error *err) {
+    g_auto(arena) memory = {0};
+    for (bool stop = false; !stop;) {
+        void *piece = NULL;
+        TRY(reader->claim(reader, &piece, err));
+        if (!piece) {
+            break;
+        }
+        weft_status status = visit_piece(reader, piece, task, &memory, visit, data, &stop, err);
+        reader->release(reader, piece);
+        TRY(status);
+    }
+    return WEFT_OK;
+}
+
+typedef struct {
+    row_reader *reader;
+    row_writer *writer;
+    weft_task *task;
+    GMutex claim_lock; // Guards the reader's claim and the two fields below.
+    size_t claimed;
+    bool exhausted;
+    GMutex turn_lock; // Guards the fields below.
+    GCond turn_changed;
+    size_t turn; // The piece that may be appended now.
+    int64_t rows;
+    weft_error failure;
+} row_pump;
+
+// One piece on its way to the writer.
+typedef struct {
+    row_writer *writer;
+    void *part;
+    int64_t rows;
+} pump_load;
+
+static weft_status add_to_part(void *data, const record_batch *batch, G_GNUC_UNUSED bool *stop,
+                               weft_error *err) {
+    pump_load *load = data;
+    load->rows += (int64_t)batch->rows;
+    return load->writer->add(load->writer, load->part, batch, err);
+}
+
+static weft_status fill_part(row_pump *pump, void *piece, pump_load *load, arena *memory,
+                             weft_error *err) {
+    bool stop = false;
+    load->part = pump->writer->begin(pump->writer);
+    weft_status status =
+        visit_piece(pump->reader, piece, pump->task, memory, add_to_part, load, &stop, err);
+    pump->reader->release(pump->reader, piece);
+    TRY(status);
+    return pump->writer->seal ? pump->writer->seal(pump->writer, load->part, err) : WEFT_OK;
+}
+
+// Failures wait their turn too, so the one reported is the first in the input, whatever the timing.
+static bool deliver(row_pump *pump, size_t index, const pump_load *load, weft_status status,
+                    weft_error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pump->turn_lock);
+    while (pump->turn != index) {
+        g_cond_wait(&pump->turn_changed, &pump->turn_lock);
+    }
+    if (pump->failure.code == WEFT_OK) {
+        if (status == WEFT_OK) {
+            status = pump->writer->append(pump->writer, load->part, err);
+        }
+        if (status != WEFT_OK) {
+            error_move(&pump->failure, err);
+        }
+        pump->rows += load->rows;
+    }
+    pump->turn++;
+    g_cond_broadcast(&pump->turn_changed);
+    return pump->failure.code == WEFT_OK;
+}
+
+static weft_status claim_piece(row_pump *pump, void **piece, size_t *index, weft_error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pump->claim_lock);
+    if (pump->exhausted) {
+        return WEFT_OK;
+    }
+    weft_status status = pump->reader->claim(pump->reader, piece, err);
+    pump->exhausted = status != WEFT_OK || !*piece;
+    *index = pump->claimed++;
+    return status;
+}
+
+static weft_status run_pump_thread(void *data, G_GNUC_UNUSED size_t thread,
+                                   G_GNUC_UNUSED weft_error *unused) {
+    row_pump *pump = data;
+    g_auto(arena) memory = {0};
+    g_auto(weft_error) err = {0};
+    for (bool healthy = true; healthy;) {
+        void *piece = NULL;
+        size_t index = 0;
+        weft_status status = claim_piece(pump, &piece, &index, &err);
+        if (status == WEFT_OK && !piece) {
+            break;
+        }
+        pump_load load = {.writer = pump->writer};
+        if (status == WEFT_OK) {
+            status = fill_part(pump, piece, &load, &memory, &err);
+        }
+        healthy = deliver(pump, index, &load, status, &err);
+        if (load.part) {
+            pump->writer->release(pump->writer, load.part);
+        }
+    }
+    return WEFT_OK;
+}
+
+weft_status rows_pump(row_reader *reader, row_writer *writer, weft_task *task, int64_t *rows,
+                      weft_error *err) {
+    row_pump pump = {.reader = reader, .writer = writer, .task = task};
+    int threads = task_get_limits(task)->threads;
+    weft_status status = task_parallel(task, (size_t)threads, threads, run_pump_thread, &pump, err);
+    *rows = pump.rows;
+    return pump.failure.code != WEFT_OK ? error_move(err, &pump.failure) : status;
+}

@@ -1,0 +1,24 @@
+// Small things that several commands need.
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void cli_print_json(const json_object *value) {
+    g_autofree char *text = json_to_text(value, JSON_INDENTED | JSON_MASKED);
+    puts(text);
+}
+
+weft_status cli_read_pairs(char *const *words, json_object **out, weft_error *err) {
+    g_autoptr(json_object) pairs = json_object_new_object();
+    for (; words && *words; words++) {
+        const char *equals = strchr(*words, '=');
+        if (!equals || equals == *words || !g_utf8_validate(*words, -1, NULL)) {
+            return error_set(err, WEFT_USAGE, "'%s' is not of the form NAME=VALUE", *words);
+        }
+        g_autofree char *name = g_strndup(*words, (size_t)(equals - *words));
+        json_set_text(pairs, name, equals + 1);
+    }
+    *out = g_steal_pointer(&pairs);
+    return WEFT_OK;
+}

@@ -1,0 +1,197 @@
+// Finds the command, reads the options that all commands share, and turns a status into an exit.
+#include "cli/cli.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MOST_THREADS = 1024 };
+
+static const cli_command *const commands[] = {
+    &cli_run,  &cli_runs, &cli_rerun,   &cli_check, &cli_test, &cli_init,
+    &cli_seed, &cli_eval, &cli_explain, &cli_sql,   &cli_copy, &cli_table,
+};
+
+static struct {
+    char *workspace;
+    char *config;
+    char *environment;
+    char *data;
+    char *memory;
+    int threads;
+    gboolean offline;
+    gboolean json;
+} common;
+
+static const GOptionEntry common_options[] = {
+    {"workspace", 'w', 0, G_OPTION_ARG_FILENAME, &common.workspace, "The workspace (default .)",
+     "DIR"},
+    {"config", 0, 0, G_OPTION_ARG_FILENAME, &common.config,
+     "The bindings (default weft.json in the workspace)", "FILE"},
+    {"env", 0, 0, G_OPTION_ARG_FILENAME, &common.environment, "An environment of weft.json",
+     "NAME"},
+    {"data", 0, 0, G_OPTION_ARG_FILENAME, &common.data,
+     "The data folder (default .weft in the workspace)", "DIR"},
+    {"offline", 0, 0, G_OPTION_ARG_NONE, &common.offline, "Refuse every address but loopback",
+     NULL},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &common.json, "Print the result as JSON", NULL},
+    {"threads", 0, 0, G_OPTION_ARG_INT, &common.threads, "Threads for data (default one a core)",
+     "N"},
+    {"memory", 0, 0, G_OPTION_ARG_FILENAME, &common.memory,
+     "Memory for SQL before it spills, such as 4GB", "SIZE"},
+    G_OPTION_ENTRY_NULL,
+};
+
+static weft_task *_Atomic interruptible_task;
+
+// Installed for one signal only, so a second Ctrl-C ends the process at once.
+static void on_interrupt(G_GNUC_UNUSED int number) {
+    if (interruptible_task) {
+        task_cancel(interruptible_task);
+    }
+}
+
+static void prepare_process(weft_task *task) {
+    interruptible_task = task;
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    // A closed connection or a file size limit is then an error, which cleans up after itself.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max; // A partitioned write holds a file for each partition.
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static void print_warning(G_GNUC_UNUSED void *data, const char *message) {
+    fprintf(stderr, "warning: %s\n", message);
+}
+
+static weft_status read_size(const char *text, int64_t *bytes, weft_error *err) {
+    static const char units[] = "KMGT";
+    char *unit = NULL;
+    double size = g_ascii_strtod(text, &unit);
+    unit += *unit == ' ';
+    const char *found = *unit ? strchr(units, g_ascii_toupper(*unit)) : NULL;
+    if (!found || !(size > 0 && size < 1e6)) {
+        return error_set(err, WEFT_USAGE, "--memory takes a size such as 512MB or 4GB, not '%s'",
+                         text);
+    }
+    *bytes = (int64_t)(size * (double)(INT64_C(1) << (10 * (found - units + 1))));
+    return WEFT_OK;
+}
+
+static weft_status read_limits(task_limits *limits, weft_error *err) {
+    if (common.threads < 0 || common.threads > MOST_THREADS) {
+        return error_set(err, WEFT_USAGE, "--threads takes a number from 1 to %d", MOST_THREADS);
+    }
+    *limits = (task_limits){
+        .threads = common.threads ? common.threads : (int)g_get_num_processors(),
+        .memory_bytes = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE),
+        .offline = common.offline,
+    };
+    return common.memory ? read_size(common.memory, &limits->memory_bytes, err) : WEFT_OK;
+}
+
+static weft_status read_arguments(const cli_command *command, int argc, char **argv, cli_call *call,
+                                  weft_error *err) {
+    g_autofree char *program = g_strconcat("weft ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->usage);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->details);
+    if (command->options) {
+        g_option_context_add_main_entries(context, command->options, NULL);
+    }
+    g_option_context_add_main_entries(context, common_options, NULL);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &problem)) {
+        error_describe(err, WEFT_USAGE, "%s", problem->message);
+        return error_hint(err, "see %s --help", program);
+    }
+    call->arguments = argv + 1;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--") != 0) { // GLib leaves it in when a dash follows.
+            call->arguments[call->argument_count++] = argv[i];
+        }
+    }
+    call->arguments[call->argument_count] = NULL;
+    if (call->argument_count < command->fewest_arguments ||
+        call->argument_count > command->most_arguments) {
+        return error_set(err, WEFT_USAGE, "usage: %s %s", program, command->usage);
+    }
+    return WEFT_OK;
+}
+
+static weft_status run_command(const cli_command *command, int argc, char **argv, cli_call *call,
+                               weft_error *err) {
+    TRY(read_arguments(command, argc, argv, call, err));
+    task_limits limits;
+    TRY(read_limits(&limits, err));
+    g_autoptr(weft_task) task = task_new_root(limits);
+    task_on_warning(task, print_warning, NULL);
+    prepare_process(task);
+    call->task = task;
+    call->json = common.json;
+    call->workspace =
+        (workspace_options){common.workspace, common.config, common.environment, common.data};
+    weft_status status = command->run(call, err);
+    interruptible_task = NULL;
+    if (status == WEFT_OK && fflush(stdout) != 0) {
+        return error_from_errno(err, "cannot write to standard output");
+    }
+    return status;
+}
+
+static void print_overview(FILE *stream) {
+    fputs("Runs a Microsoft Fabric, Data Factory or Synapse project as git holds it.\n\n"
+          "Usage: weft COMMAND [OPTION]...\n\n",
+          stream);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs("\nweft COMMAND --help lists a command's options; weft --version gives the version.\n",
+          stream);
+}
+
+static weft_status dispatch(int argc, char **argv, cli_call *call, weft_error *err) {
+    if (strcmp(argv[0], "--version") == 0) {
+        puts("weft " WEFT_VERSION);
+        return WEFT_OK;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[0])) {
+        print_overview(stdout);
+        return WEFT_OK;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        const cli_command *volatile command = commands[i];
+        if (command && strcmp(argv[0], command->name) == 0) {
+            return run_command(command, argc, argv, call, err);
+        }
+    }
+    error_describe(err, WEFT_USAGE, "no command named '%s'", argv[0]);
+    return error_hint(err, "the command comes first, then its options; weft --help lists them");
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "C.UTF-8"); // All text is UTF-8, and no result depends on the locale.
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    g_auto(weft_error) err = {0};
+    cli_call call = {0};
+    weft_status status = dispatch(argc - 1, argv + 1, &call, &err);
+    if (status == WEFT_OK) {
+        return call.failed ? EXIT_FAILED : EXIT_SUCCESS;
+    }
+    g_autofree char *text = error_text(&err);
+    fprintf(stderr, "error: %s\n", text);
+    return status == WEFT_USAGE || status == WEFT_UNBOUND ? EXIT_USAGE : EXIT_FAILED;
+}

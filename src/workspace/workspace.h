@@ -1,0 +1,151 @@
+// A project as git holds it, in any layout, with its weft.json and its data folder.
+// Read-only once open, so threads may share it.
+#pragma once
+#include "base/json.h"
+#include "expr/expr.h"
+#include "storage/storage.h"
+
+typedef struct workspace workspace;
+
+typedef struct {
+    const char *folder;      // NULL for the current one.
+    const char *config;      // NULL for weft.json in the folder, if there is one.
+    const char *environment; // May be NULL.
+    const char *data;        // NULL for the default.
+} workspace_options;
+
+// A definition that does not parse does not fail this: its item carries the error.
+MUST_USE weft_status workspace_open(const workspace_options *options, workspace **out,
+                                    weft_error *err);
+// The same items with another data folder, and with `overrides`, which has the shape of weft.json
+// and paths from `base_folder`, laid over the configuration. Close it before the original.
+MUST_USE weft_status workspace_derive(const workspace *original, const json_object *overrides,
+                                      const char *base_folder, const char *data, workspace **out,
+                                      weft_error *err);
+void workspace_close(workspace *project);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, workspace_close)
+
+// Absolute paths. The data folder need not exist yet, nor the configuration file.
+const char *workspace_folder(const workspace *project);
+const char *workspace_data_folder(const workspace *project);
+const char *workspace_config_file(const workspace *project);
+// Makes the data folder, or checks that it is this environment's. Call it before writing there.
+MUST_USE weft_status workspace_prepare_data(const workspace *project, weft_error *err);
+
+typedef enum { SERVICE_FABRIC, SERVICE_FACTORY, SERVICE_SYNAPSE } workspace_service;
+
+typedef struct {
+    char *name;
+    // Fabric's type (DataPipeline, Lakehouse, Notebook, CopyJob, VariableLibrary...), which
+    // pipelines and notebooks of every service have; else Dataset, LinkedService, Trigger,
+    // MappingDataFlow, Factory and so on.
+    char *type;
+    char *id; // The logical id; NULL outside Fabric.
+    workspace_service service;
+    char *folder;            // Absolute; NULL unless the item is a folder.
+    char *file;              // The definition, from the workspace's folder.
+    json_object *definition; // Its `properties`; NULL if it has none or did not load.
+    char *pointer;           // The JSON pointer of `definition` in `file`.
+    json_object *schedules;  // Fabric's .schedules, or NULL.
+    weft_error load_error;
+} workspace_item;
+
+// An array of workspace_item.
+const GPtrArray *workspace_items(const workspace *project);
+// Finds an item of `type` (NULL for any) by id, as the Contract says, or by name; then by
+// `name_beside`, which may be NULL. Fails with the item's own error if it did not load.
+MUST_USE weft_status workspace_find(const workspace *project, const char *type,
+                                    const char *reference, const char *name_beside,
+                                    const workspace_item **out, weft_error *err);
+
+// The workspace's name: its factory's, or its folder's.
+const char *workspace_name(const workspace *project);
+// Names to values.
+const json_object *workspace_global_parameters(const workspace *project);
+// Aliases to values, for a pipeline's `libraryVariables`.
+MUST_USE weft_status workspace_library_variables(const workspace *project,
+                                                 const json_object *declared, json_object **out,
+                                                 weft_error *err);
+
+// A top-level key of weft.json in the chosen environment, such as "mocks", or NULL.
+const json_object *workspace_setting(const workspace *project, const char *key);
+// A path or URL of weft.json made absolute, with ${env:NAME} read. A target that begins
+// NAME.Lakehouse/ lies in the data folder. The caller frees it.
+MUST_USE weft_status workspace_resolve_path(const workspace *project, const char *path,
+                                            bool is_target, char **out, weft_error *err);
+// Where `urls` sends an address: another URL, a local path, or a copy of the same address.
+MUST_USE weft_status workspace_route(const workspace *project, const char *address, char **out,
+                                     weft_error *err);
+
+// The entry of `connections` for a name, an id, an alias, an activity type or a URL that begins
+// with a key; *out is NULL if there is none. Variables are read, credentials are marked secret,
+// and "path" is absolute, and is present for a `folder` or an `outbox`. The caller owns it.
+MUST_USE weft_status workspace_binding(const workspace *project, const char *key, json_object **out,
+                                       weft_error *err);
+
+typedef struct {
+    char *name;           // The linked service's name, or the connection's or item's id.
+    char *service_type;   // Such as "AzureBlobFS". NULL for a bare Fabric connection id.
+    json_object *service; // The linked service's typeProperties, evaluated; or NULL.
+    // As workspace_binding gives it; NULL if unbound. An unbound lakehouse has
+    // {"type": "folder", "path": its folder}, and an anonymous HTTP server {"type": "http", "url"}.
+    json_object *binding;
+} workspace_connection;
+
+// The connection that an activity or a dataset names in any of the services' ways; *out is NULL if
+// it names none. Expressions in `holder` are evaluated in `scope`, unless that is NULL.
+MUST_USE weft_status workspace_connect(const workspace *project, const json_object *holder,
+                                       const expr_scope *scope, workspace_connection **out,
+                                       weft_error *err);
+// Fails with WEFT_UNBOUND, showing the line to add, unless the connection has a binding.
+MUST_USE weft_status workspace_require_binding(const workspace_connection *connection,
+                                               weft_error *err);
+// The stand-in that suits a type of linked service or dataset: "folder", "tables", "replay"...
+const char *workspace_stand_in_for(const char *type);
+void workspace_connection_free(workspace_connection *connection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace_connection, workspace_connection_free)
+
+typedef struct {
+    char *name; // NULL for one of Fabric's, which lie inside their activity.
+    char *type;
+    json_object *properties;          // Its typeProperties, evaluated; never NULL.
+    json_object *schema;              // The declared columns, or NULL.
+    workspace_connection *connection; // Always bound.
+} workspace_dataset;
+
+// `reference` is a DatasetReference or Fabric's `datasetSettings`, already evaluated. `scope` is
+// the activity's.
+MUST_USE weft_status workspace_open_dataset(const workspace *project, const json_object *reference,
+                                            const expr_scope *scope, workspace_dataset **out,
+                                            weft_error *err);
+void workspace_dataset_free(workspace_dataset *dataset);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace_dataset, workspace_dataset_free)
+
+// The files that a dataset and an activity's `storeSettings` mean. Starts zeroed.
+typedef struct {
+    storage *store; // Rooted at the container, or at a lakehouse's Files.
+    storage_selection selection;
+    GStringChunk *text; // Holds the selection's strings.
+} workspace_files;
+
+MUST_USE weft_status workspace_locate_files(const workspace *project,
+                                            const workspace_dataset *dataset,
+                                            const json_object *store_settings, workspace_files *out,
+                                            weft_error *err);
+void workspace_files_clear(workspace_files *files);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(workspace_files, workspace_files_clear)
+
+// The folder of a LakehouseTable dataset's table.
+MUST_USE weft_status workspace_locate_table(const workspace *project,
+                                            const workspace_dataset *dataset, storage **out,
+                                            weft_error *err);
+// The same by names, after `shortcuts`. `schema` may be NULL, and `is_shortcut` too.
+MUST_USE weft_status workspace_table_store(const workspace *project, const char *lakehouse,
+                                           const char *schema, const char *table, storage **out,
+                                           bool *is_shortcut, weft_error *err);
+// The binding whose `url` an address lies under, or NULL: the credentials for a bare URL.
+MUST_USE weft_status workspace_binding_for_address(const workspace *project, const char *address,
+                                                   json_object **out, weft_error *err);
+// What a user typed for a table or folder: a path, a URL, or Lakehouse.[schema.]table.
+MUST_USE weft_status workspace_open_address(const workspace *project, const char *address,
+                                            storage **out, weft_error *err);

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs what is missing for one purpose: build, demo or test. Quick when nothing is.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+. tools/setup/common.sh
+
+case "$1" in
+build)
+    install_packages gcc make cmake ninja-build pkg-config python3-venv \
+        libglib2.0-dev libjson-c-dev libicu-dev libxml2-dev libarchive-dev libcurl4-openssl-dev \
+        libssl-dev libsqlite3-dev libpq-dev unixodbc-dev libzstd-dev libsnappy-dev zlib1g-dev \
+        libdeflate-dev liblz4-dev libbrotli-dev libroaring-dev libavro-dev libjansson-dev \
+        liblzma-dev libedit-dev tzdata
+    tools/setup/duckdb.sh
+    ;;
+demo)
+    install_python tools/requirements/demo.txt
+    ;;
+test)
+    install_packages clang-format-19 clang-tidy-19 shellcheck curl strace time
+    install_python tools/requirements/*.txt
+    for script in tools/setup/test-*.sh; do
+        "$script"
+    done
+    ;;
+esac

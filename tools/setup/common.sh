@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Shared by the setup scripts, which run from the top of the repository.
+
+# Installs those of the named Debian or Ubuntu packages that are missing.
+install_packages() {
+    local missing=() package as_root=()
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing ${missing[*]}"
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+make_python_environment() {
+    [ -x .tools/venv/bin/pip ] || python3 -m venv .tools/venv
+}
+
+# Installs each requirements file into .tools/venv, unless it is there as it now reads.
+install_python() {
+    local file
+    make_python_environment
+    for file in "$@"; do
+        cmp -s "$file" ".tools/venv/$(basename "$file")" && continue
+        echo "Installing $file"
+        .tools/venv/bin/python -m pip install -q --disable-pip-version-check -r "$file"
+        cp "$file" .tools/venv/
+    done
+}

@@ -55,7 +55,7 @@ static void *extend(column_vector *column, size_t count, arena *memory) {
         uint8_t *valid = memset(arena_allocate(memory, column->capacity), 1, start);
         void *values = arena_allocate(memory, column->capacity * width);
         column->valid = column->valid ? memcpy(valid, column->valid, start) : valid;
-        column->values = width * start ? memcpy(values, column->values, start * width) : values;
+        column->values = width && start ? memcpy(values, column->values, start * width) : values;
     }
     memset(column->valid + start, 1, count);
     column->length += count;

@@ -44,6 +44,10 @@ const task_limits *task_get_limits(const weft_task *task) {
     return &task->limits;
 }
 
+void task_force_duckdb(weft_task *task) {
+    task->limits.force_duckdb = true;
+}
+
 int64_t task_now(const weft_task *task) {
     return task->clock_is_fixed ? task->fixed_time : g_get_real_time();
 }

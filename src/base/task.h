@@ -9,7 +9,8 @@ typedef struct weft_task weft_task;
 typedef struct {
     int threads;
     int64_t memory_bytes;
-    bool offline; // Refuse every address but loopback.
+    bool offline;      // Refuse every address but loopback.
+    bool force_duckdb; // `--engine duckdb`: take the general route even where a cheaper one exists.
 } task_limits;
 
 weft_task *task_new_root(task_limits limits);
@@ -19,6 +20,8 @@ void task_free(weft_task *task);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(weft_task, task_free)
 
 const task_limits *task_get_limits(const weft_task *task);
+// Sets force_duckdb for a task and for children made later. Call it before the task is shared.
+void task_force_duckdb(weft_task *task);
 
 // The one clock: microseconds since 1970, UTC.
 int64_t task_now(const weft_task *task);

@@ -44,6 +44,7 @@ data_field *field_copy_as(const data_field *field, const char *name) {
     copy->precision = field->precision;
     copy->scale = field->scale;
     copy->nullable = field->nullable;
+    copy->is_json = field->is_json;
     for (size_t i = 0; i < field->child_count; i++) {
         field_add(copy, field_copy(field->children[i]));
     }

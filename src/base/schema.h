@@ -32,6 +32,7 @@ struct data_field {
     int precision; // With `scale`, for TYPE_DECIMAL.
     int scale;
     bool nullable;
+    bool is_json; // A TYPE_STRING whose values are JSON text, which JSON takes as it stands.
     // Under Delta's column mapping, what data files call the field; else NULL and 0.
     char *physical_name;
     int32_t field_id;

@@ -60,7 +60,7 @@ MUST_USE weft_status storage_delete(storage *store, const char *path, weft_task 
 typedef struct {
     const char *folder;         // Where the search starts; NULL for the root.
     const char *file;           // One file in it, by its exact name.
-    const char *folder_pattern; // With * and ?, from `folder`.
+    const char *folder_pattern; // With * and ?, from `folder`. "**" is any number of folders.
     const char *file_pattern;
     const char *prefix;    // What a path from `folder` begins with.
     const char *list_path; // A text file of this store that lists paths from `folder`.
@@ -80,12 +80,16 @@ typedef struct storage_input storage_input;
 
 MUST_USE weft_status storage_input_open(storage *store, const char *path, weft_task *task,
                                         storage_input **out, weft_error *err);
+// Takes a reference of its own to `bytes`.
 storage_input *storage_input_from_bytes(GBytes *bytes, const char *address);
 const char *storage_input_address(const storage_input *input);
+// The size if it is known without any I/O, else -1.
+int64_t storage_input_known_size(const storage_input *input);
 // Reads on from the last such read. Fills the buffer unless the file ends first.
 MUST_USE weft_status storage_input_read(storage_input *input, void *buffer, size_t capacity,
                                         size_t *length, weft_error *err);
-// The rest need random access, for which a source that has none is spooled to a temporary file.
+// The rest need random access, for which a source that has none is spooled to a temporary file,
+// provided that no more than its first MiB has been read.
 // After storage_input_size has succeeded, they are safe from several threads at once.
 MUST_USE weft_status storage_input_size(storage_input *input, int64_t *size, weft_error *err);
 MUST_USE weft_status storage_input_read_at(storage_input *input, int64_t offset, void *buffer,

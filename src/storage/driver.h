@@ -1,0 +1,109 @@
+// Inside the module: what a kind of store, of input and of output must supply.
+#pragma once
+#include "storage/storage.h"
+
+// One file or folder, as a driver sees it.
+typedef struct {
+    void *backend;       // What the driver's `open` made.
+    const char *key;     // The path from the top of the backend, with no '/' at either end.
+    const char *address; // For messages.
+    weft_task *task;
+} storage_place;
+
+typedef struct {
+    // Sets *root to the key that `address` names.
+    weft_status (*open)(const char *address, const json_object *binding, void **backend,
+                        char **root, weft_error *err);
+    void (*close)(void *backend);
+    char *(*address)(const void *backend, const char *key);
+    // Fills all but the path.
+    weft_status (*stat)(const storage_place *place, storage_entry *entry, weft_error *err);
+    // Adds entries in any order, with paths from the place.
+    weft_status (*list)(const storage_place *place, storage_listing how, GPtrArray *entries,
+                        weft_error *err);
+    weft_status (*remove)(const storage_place *place, weft_error *err);
+    weft_status (*open_input)(const storage_place *place, storage_input **out, weft_error *err);
+    weft_status (*create_output)(const storage_place *place, storage_output **out, weft_error *err);
+} storage_driver;
+
+extern const storage_driver storage_local, storage_http, storage_blob, storage_adls, storage_s3,
+    storage_sftp;
+
+// Resolves ".", ".." and doubled slashes. NULL if the path climbs above its start.
+char *storage_clean_path(const char *path);
+// Joins two paths, of which either may be empty.
+char *storage_join(const char *folder, const char *path);
+GPtrArray *storage_entries_new(void);
+// Adds an entry that takes over `path`.
+storage_entry *storage_entries_add(GPtrArray *entries, char *path);
+// Sorts by path, and keeps one entry for each.
+void storage_entries_sort(GPtrArray *entries);
+// A new name for a file that is being written. Listings leave such names out.
+char *storage_aside_name(void);
+bool storage_is_aside_name(const char *name);
+
+// Inputs and outputs are the first member of their kind's own struct, which the caller of `close`
+// frees.
+typedef struct {
+    // Reads on from `position`: at least one byte, or none at the end. NULL to use `read_at`.
+    weft_status (*read)(storage_input *input, void *buffer, size_t capacity, size_t *length,
+                        weft_error *err);
+    // Optional. Finds `size` and sets `seekable`, if the source has random access.
+    weft_status (*measure)(storage_input *input, weft_error *err);
+    // A seekable input has one or both of these.
+    weft_status (*read_at)(storage_input *input, int64_t offset, void *buffer, size_t length,
+                           weft_error *err);
+    weft_status (*stream)(storage_input *input, int64_t offset, int64_t length,
+                          storage_receiver receive, void *data, weft_error *err);
+    void (*close)(storage_input *input);
+} input_kind;
+
+struct storage_input {
+    const input_kind *kind;
+    char *address;
+    weft_task *task; // May be NULL.
+    storage *store;  // Keeps the backend alive; may be NULL.
+    bool seekable;
+    bool uncounted; // Its bytes are no progress: they come from an input that counts its own.
+    int64_t size;   // -1 until it is known.
+    int64_t position;
+    GByteArray *head; // All that was read from a source that cannot go back, while that is little.
+    int spool;        // A copy on this machine, or -1.
+    char *local_path;
+};
+
+// `size` is that of the kind's struct.
+void *storage_input_new(size_t size, const input_kind *kind, const char *address, weft_task *task);
+// Records the size, and announces it to the task's progress.
+void storage_input_set_size(storage_input *input, int64_t size);
+
+typedef struct {
+    weft_status (*write)(storage_output *output, const void *bytes, size_t length, weft_error *err);
+    // For a driver's outputs. No more bytes will come, and publishing may be far off.
+    weft_status (*set_aside)(storage_output *output, weft_error *err);
+    // Optional, like `close`, where there is nothing to do.
+    weft_status (*publish)(storage_output *output, storage_publishing how, weft_error *err);
+    // Optional. Replaces the files of all the outputs, which were set aside, or of none.
+    weft_status (*publish_all)(storage_output **outputs, size_t count, weft_error *err);
+    void (*close)(storage_output *output);
+} output_kind;
+
+struct storage_output {
+    const output_kind *kind;
+    char *address;
+    weft_task *task; // May be NULL.
+    storage *store;  // Keeps the backend alive; may be NULL.
+    int64_t size;
+};
+
+void *storage_output_new(size_t size, const output_kind *kind, const char *address,
+                         weft_task *task);
+
+// Both go on until all is done. On failure errno says why; a file that ends early gives ENODATA.
+bool descriptor_write(int descriptor, const void *bytes, size_t length);
+bool descriptor_read_at(int descriptor, int64_t offset, void *buffer, size_t length);
+// A path by which this process and its children can open a descriptor's file, named or not.
+char *descriptor_path(int descriptor);
+
+MUST_USE weft_status local_create_output(const storage_place *place, storage_output **out,
+                                         weft_error *err);

@@ -1,0 +1,141 @@
+// Outputs of any kind, and groups of them that are published together.
+#include "storage/driver.h"
+
+// Requests in flight while a remote group is published.
+enum { PARALLEL_PUBLISHERS = 8 };
+
+void *storage_output_new(size_t size, const output_kind *kind, const char *address,
+                         weft_task *task) {
+    storage_output *output = g_malloc0(size);
+    *output = (storage_output){.kind = kind, .address = g_strdup(address), .task = task};
+    return output;
+}
+
+weft_status storage_output_write(storage_output *output, const void *bytes, size_t length,
+                                 weft_error *err) {
+    if (length > 0) {
+        TRY(output->kind->write(output, bytes, length, err));
+    }
+    output->size += (int64_t)length;
+    return WEFT_OK;
+}
+
+int64_t storage_output_size(const storage_output *output) {
+    return output->size;
+}
+
+weft_status storage_output_publish(storage_output *output, storage_publishing how,
+                                   weft_error *err) {
+    return output->kind->publish ? output->kind->publish(output, how, err) : WEFT_OK;
+}
+
+void storage_output_close(storage_output *output) {
+    if (!output) {
+        return;
+    }
+    if (output->kind->close) {
+        output->kind->close(output);
+    }
+    storage_unref(output->store);
+    g_free(output->address);
+    g_free(output);
+}
+
+weft_status storage_put(storage *store, const char *path, const void *bytes, size_t length,
+                        storage_publishing how, weft_task *task, weft_error *err) {
+    g_autoptr(storage_output) output = NULL;
+    TRY(storage_output_create(store, path, task, &output, err));
+    TRY(storage_output_write(output, bytes, length, err));
+    return storage_output_publish(output, how, err);
+}
+
+struct storage_group {
+    storage *store;
+    weft_task *task;
+    GMutex lock;         // Guards the fields below.
+    GPtrArray *waiting;  // Outputs that were set aside.
+    GHashTable *claimed; // Their addresses.
+};
+
+// Stands between the caller and an output, which it hands to the group in place of publishing it.
+typedef struct {
+    storage_output output;
+    storage_output *file;
+    storage_group *group;
+} member_output;
+
+static weft_status member_write(storage_output *output, const void *bytes, size_t length,
+                                weft_error *err) {
+    return storage_output_write(((member_output *)output)->file, bytes, length, err);
+}
+
+static weft_status member_publish(storage_output *output, G_GNUC_UNUSED storage_publishing how,
+                                  weft_error *err) {
+    member_output *member = (member_output *)output;
+    storage_group *group = member->group;
+    TRY(member->file->kind->set_aside(member->file, err));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&group->lock);
+    if (g_hash_table_contains(group->claimed, member->file->address)) {
+        return error_set(err, WEFT_EXISTS, "two files would both be written to %s",
+                         output->address);
+    }
+    g_hash_table_add(group->claimed, member->file->address);
+    g_ptr_array_add(group->waiting, g_steal_pointer(&member->file));
+    return WEFT_OK;
+}
+
+static void member_close(storage_output *output) {
+    storage_output_close(((member_output *)output)->file);
+}
+
+storage_group *storage_group_new(storage *store, weft_task *task) {
+    storage_group *group = g_new0(storage_group, 1);
+    group->store = storage_ref(store);
+    group->task = task;
+    g_mutex_init(&group->lock);
+    group->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)storage_output_close);
+    group->claimed = g_hash_table_new(g_str_hash, g_str_equal);
+    return group;
+}
+
+weft_status storage_group_create(storage_group *group, const char *path, storage_output **out,
+                                 weft_error *err) {
+    static const output_kind kind = {
+        .write = member_write, .publish = member_publish, .close = member_close};
+    *out = NULL;
+    storage_output *file = NULL;
+    TRY(storage_output_create(group->store, path, group->task, &file, err));
+    member_output *member = storage_output_new(sizeof *member, &kind, file->address, group->task);
+    member->file = file;
+    member->group = group;
+    *out = &member->output;
+    return WEFT_OK;
+}
+
+static weft_status publish_one(void *data, size_t index, weft_error *err) {
+    return storage_output_publish(((storage_output **)data)[index], STORAGE_REPLACE, err);
+}
+
+weft_status storage_group_publish(storage_group *group, weft_error *err) {
+    storage_output **files = (storage_output **)group->waiting->pdata;
+    size_t count = group->waiting->len;
+    if (count > 0 && files[0]->kind->publish_all) {
+        TRY(files[0]->kind->publish_all(files, count, err));
+    } else {
+        TRY(task_parallel(group->task, count, PARALLEL_PUBLISHERS, publish_one, files, err));
+    }
+    g_hash_table_remove_all(group->claimed);
+    g_ptr_array_set_size(group->waiting, 0);
+    return WEFT_OK;
+}
+
+void storage_group_close(storage_group *group) {
+    if (!group) {
+        return;
+    }
+    g_hash_table_unref(group->claimed);
+    g_ptr_array_unref(group->waiting);
+    g_mutex_clear(&group->lock);
+    storage_unref(group->store);
+    g_free(group);
+}

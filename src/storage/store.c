@@ -1,0 +1,258 @@
+// Opens a store by its address, and keeps every path inside its root on the way to the driver.
+#include "storage/driver.h"
+
+#include <string.h>
+
+struct storage {
+    gatomicrefcount references;
+    const storage_driver *driver;
+    void *backend;
+    storage *owner; // The store that owns the backend, or NULL for this one.
+    char *root;
+};
+
+// The first row that fits an address wins.
+static const struct {
+    const char *binding_type; // NULL for any binding, or none.
+    const char *pattern;      // For the address in lower case.
+    const storage_driver *driver;
+} routes[] = {
+    {NULL, "file://*", &storage_local},
+};
+
+static const storage_driver *find_driver(const char *address, const json_object *binding) {
+    if (!strstr(address, "://") || !g_uri_peek_scheme(address)) {
+        return &storage_local;
+    }
+    g_autofree char *lowered = g_ascii_strdown(address, (gssize)strcspn(address, "?"));
+    const char *type = json_text(binding, "type", "");
+    for (size_t i = 0; i < ARRAY_LENGTH(routes); i++) {
+        if ((!routes[i].binding_type || g_str_equal(routes[i].binding_type, type)) &&
+            g_pattern_match_simple(routes[i].pattern, lowered)) {
+            return routes[i].driver;
+        }
+    }
+    return NULL;
+}
+
+weft_status storage_open(const char *address, const json_object *binding, storage **out,
+                         weft_error *err) {
+    *out = NULL;
+    if (!address) {
+        return error_set(err, WEFT_USAGE, "the connection has no \"url\"");
+    }
+    storage store = {.driver = find_driver(address, binding)};
+    if (!store.driver) {
+        error_describe(err, WEFT_UNSUPPORTED, "weft has no store for %s:// addresses",
+                       g_uri_peek_scheme(address));
+        return error_hint(err, "it knows folders, http(s), abfss, wasbs, s3 and sftp");
+    }
+    TRY(store.driver->open(address, binding, &store.backend, &store.root, err));
+    *out = g_memdup2(&store, sizeof store);
+    g_atomic_ref_count_init(&(*out)->references);
+    return WEFT_OK;
+}
+
+weft_status storage_open_file(const char *address, const json_object *binding, storage **out,
+                              char **path, weft_error *err) {
+    TRY(storage_open(address, binding, out, err));
+    char *root = (*out)->root;
+    char *slash = strrchr(root, '/');
+    *path = g_strdup(slash ? slash + 1 : root);
+    *(slash ? slash : root) = '\0';
+    return WEFT_OK;
+}
+
+char *storage_clean_path(const char *path) {
+    g_autoptr(GString) clean = g_string_new(NULL);
+    for (const char *name = path ? path : ""; *name; name += *name == '/') {
+        size_t length = strcspn(name, "/");
+        if (length == 2 && g_str_has_prefix(name, "..")) {
+            if (clean->len == 0) {
+                return NULL;
+            }
+            const char *slash = strrchr(clean->str, '/');
+            g_string_truncate(clean, slash ? (gsize)(slash - clean->str) : 0);
+        } else if (length > 1 || (length == 1 && name[0] != '.')) {
+            g_string_append(clean, clean->len > 0 ? "/" : "");
+            g_string_append_len(clean, name, (gssize)length);
+        }
+        name += length;
+    }
+    return g_string_free(g_steal_pointer(&clean), FALSE);
+}
+
+char *storage_join(const char *folder, const char *path) {
+    return g_strconcat(folder, *folder && *path ? "/" : "", path, NULL);
+}
+
+// A place with the text that it points to.
+typedef struct {
+    storage_place place;
+    char *path;
+    char *key;
+    char *address;
+} located;
+
+static void located_clear(located *at) {
+    g_free(at->path);
+    g_free(at->key);
+    g_free(at->address);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(located, located_clear)
+
+static weft_status locate(storage *store, const char *path, weft_task *task, located *at,
+                          weft_error *err) {
+    at->path = storage_clean_path(path);
+    if (!at->path) {
+        g_autofree char *root = storage_address(store, "");
+        return error_set(err, WEFT_DENIED, "the path '%s' would leave its store, %s", path, root);
+    }
+    at->key = storage_join(store->root, at->path);
+    at->address = store->driver->address(store->backend, at->key);
+    at->place = (storage_place){store->backend, at->key, at->address, task};
+    return WEFT_OK;
+}
+
+weft_status storage_open_below(storage *store, const char *path, storage **out, weft_error *err) {
+    *out = NULL;
+    g_auto(located) at = {0};
+    TRY(locate(store, path, NULL, &at, err));
+    *out = g_new(storage, 1);
+    **out = (storage){.driver = store->driver,
+                      .backend = store->backend,
+                      .owner = storage_ref(store),
+                      .root = g_steal_pointer(&at.key)};
+    g_atomic_ref_count_init(&(*out)->references);
+    return WEFT_OK;
+}
+
+storage *storage_ref(storage *store) {
+    g_atomic_ref_count_inc(&store->references);
+    return store;
+}
+
+void storage_unref(storage *store) {
+    if (!store || !g_atomic_ref_count_dec(&store->references)) {
+        return;
+    }
+    if (store->owner) {
+        storage_unref(store->owner);
+    } else {
+        store->driver->close(store->backend);
+    }
+    g_free(store->root);
+    g_free(store);
+}
+
+bool storage_is_local(const storage *store) {
+    return store->driver == &storage_local;
+}
+
+char *storage_address(const storage *store, const char *path) {
+    g_autofree char *clean = storage_clean_path(path);
+    g_autofree char *key = storage_join(store->root, clean ? clean : path);
+    return store->driver->address(store->backend, key);
+}
+
+void storage_entry_free(storage_entry *entry) {
+    if (entry) {
+        g_free(entry->path);
+        g_free(entry);
+    }
+}
+
+GPtrArray *storage_entries_new(void) {
+    return g_ptr_array_new_with_free_func((GDestroyNotify)storage_entry_free);
+}
+
+storage_entry *storage_entries_add(GPtrArray *entries, char *path) {
+    storage_entry *entry = g_new0(storage_entry, 1);
+    entry->path = path;
+    g_ptr_array_add(entries, entry);
+    return entry;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    return strcmp((*(storage_entry *const *)left)->path, (*(storage_entry *const *)right)->path);
+}
+
+void storage_entries_sort(GPtrArray *entries) {
+    g_ptr_array_sort(entries, compare_entries);
+    guint kept = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        void *entry = g_steal_pointer(&entries->pdata[i]);
+        if (kept > 0 && compare_entries(&entries->pdata[kept - 1], &entry) == 0) {
+            storage_entry_free(entry);
+        } else {
+            entries->pdata[kept++] = entry;
+        }
+    }
+    g_ptr_array_set_size(entries, (gint)kept);
+}
+
+char *storage_aside_name(void) {
+    return g_strdup_printf(".weft-%08x%08x.tmp", g_random_int(), g_random_int());
+}
+
+bool storage_is_aside_name(const char *name) {
+    return g_str_has_prefix(name, ".weft-") && g_str_has_suffix(name, ".tmp");
+}
+
+weft_status storage_stat(storage *store, const char *path, weft_task *task, storage_entry **out,
+                         weft_error *err) {
+    *out = NULL;
+    g_auto(located) at = {0};
+    TRY(locate(store, path, task, &at, err));
+    storage_entry entry = {0};
+    TRY(store->driver->stat(&at.place, &entry, err));
+    entry.path = g_steal_pointer(&at.path);
+    *out = g_memdup2(&entry, sizeof entry);
+    return WEFT_OK;
+}
+
+weft_status storage_list(storage *store, const char *folder, storage_listing how, weft_task *task,
+                         GPtrArray **out, weft_error *err) {
+    *out = NULL;
+    g_auto(located) at = {0};
+    TRY(locate(store, folder, task, &at, err));
+    g_autoptr(GPtrArray) entries = storage_entries_new();
+    TRY(store->driver->list(&at.place, how, entries, err));
+    for (guint i = 0; *at.path && i < entries->len; i++) {
+        storage_entry *entry = entries->pdata[i];
+        g_autofree char *below = entry->path;
+        entry->path = storage_join(at.path, below);
+    }
+    storage_entries_sort(entries);
+    *out = g_steal_pointer(&entries);
+    return WEFT_OK;
+}
+
+weft_status storage_delete(storage *store, const char *path, weft_task *task, weft_error *err) {
+    g_auto(located) at = {0};
+    TRY(locate(store, path, task, &at, err));
+    return store->driver->remove(&at.place, err);
+}
+
+weft_status storage_input_open(storage *store, const char *path, weft_task *task,
+                               storage_input **out, weft_error *err) {
+    *out = NULL;
+    g_auto(located) at = {0};
+    TRY(locate(store, path, task, &at, err));
+    TRY(store->driver->open_input(&at.place, out, err));
+    (*out)->store = storage_ref(store);
+    return WEFT_OK;
+}
+
+weft_status storage_output_create(storage *store, const char *path, weft_task *task,
+                                  storage_output **out, weft_error *err) {
+    *out = NULL;
+    g_auto(located) at = {0};
+    TRY(locate(store, path, task, &at, err));
+    if (!*at.path) {
+        return error_set(err, WEFT_INVALID, "a file in %s needs a name", at.address);
+    }
+    TRY(store->driver->create_output(&at.place, out, err));
+    (*out)->store = storage_ref(store);
+    return WEFT_OK;
+}

@@ -20,6 +20,52 @@ MUST_USE weft_status duck_query(duck_session *session, const char *sql, row_read
 MUST_USE weft_status duck_add_reader(duck_session *session, const char *name, row_reader *reader,
                                      weft_error *err);
 
+typedef enum {
+    DUCK_ALL, // Of the children. With none, it stands for a condition that has no form here.
+    DUCK_ANY,
+    DUCK_IS_NULL,
+    DUCK_IS_NOT_NULL,
+    DUCK_EQUAL,
+    DUCK_NOT_EQUAL,
+    DUCK_LESS,
+    DUCK_LESS_OR_EQUAL,
+    DUCK_GREATER,
+    DUCK_GREATER_OR_EQUAL,
+} duck_test;
+
+// A condition that every row a query needs will pass. The query still applies its own.
+typedef struct duck_filter duck_filter;
+struct duck_filter {
+    duck_test test;
+    size_t column;
+    column_vector value; // One row of the column's type, not null, that is on the right.
+    size_t child_count;
+    duck_filter *children;
+};
+
+// What a query needs of a table.
+typedef struct {
+    const size_t *columns;
+    size_t column_count;
+    const duck_filter *filter; // May be NULL.
+} duck_request;
+
+// A table that queries can scan any number of times. The first member of its own struct.
+typedef struct duck_table duck_table;
+struct duck_table {
+    const data_field *schema;
+    int64_t rows; // An estimate, or -1.
+    // Opens a reader of the request's columns. The request outlives the reader.
+    weft_status (*scan)(duck_table *table, const duck_request *request, row_reader **out,
+                        weft_error *err);
+};
+
+// Asked for each table that a query names and DuckDB lacks. `names` is NULL-terminated. It leaves
+// *out NULL for a name that is not its own. A table must last until the query's reader is closed.
+typedef weft_status (*duck_resolver)(void *data, const char *const *names, duck_table **out,
+                                     weft_error *err);
+void duck_set_resolver(duck_session *session, duck_resolver resolve, void *data);
+
 // Users' text enters SQL only through these.
 void duck_write_name(GString *sql, const char *name);
 void duck_write_text(GString *sql, const char *text);

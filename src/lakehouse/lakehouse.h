@@ -4,6 +4,7 @@
 #include "delta/delta.h"
 #include "duck/duck.h"
 #include "parquet/parquet.h"
+#include "workspace/workspace.h"
 
 // All rows of a snapshot in its schema's types, without DuckDB. Borrows the snapshot.
 MUST_USE weft_status lakehouse_open_reader(const delta_snapshot *snapshot, weft_task *task,
@@ -33,3 +34,33 @@ typedef struct {
 MUST_USE weft_status lakehouse_merge(delta_txn *txn, row_reader *source, const char *const *keys,
                                      lakehouse_merge_kind kind, weft_task *task,
                                      lakehouse_merge_counts *counts, weft_error *err);
+
+typedef struct {
+    const char *const *sort_by; // NULL-terminated names, or NULL to keep the order of rows.
+    bool z_order;               // Interleave the columns instead of sorting by one after another.
+} lakehouse_optimize_options;
+
+typedef struct {
+    int64_t files_removed;
+    int64_t files_added;
+    int64_t row_groups_spliced;
+    int64_t rows_encoded;
+} lakehouse_optimize_counts;
+
+// Joins each partition's small files and drops deleted rows, or sorts all its rows, in a
+// DELTA_REARRANGE transaction, which the caller commits.
+MUST_USE weft_status lakehouse_optimize(delta_txn *txn, const lakehouse_optimize_options *options,
+                                        weft_task *task, lakehouse_optimize_counts *counts,
+                                        weft_error *err);
+
+// DuckDB SQL over a workspace's tables, named Lakehouse.table or Lakehouse.schema.table. Each
+// query opens only the tables that it names, at their newest version. Borrows `project`.
+typedef struct lakehouse_sql lakehouse_sql;
+
+MUST_USE weft_status lakehouse_sql_open(const workspace *project, weft_task *task,
+                                        lakehouse_sql **out, weft_error *err);
+// Runs the statements and streams the rows of the last. Close the reader before the next query.
+MUST_USE weft_status lakehouse_sql_query(lakehouse_sql *session, const char *sql, row_reader **out,
+                                         weft_error *err);
+void lakehouse_sql_close(lakehouse_sql *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(lakehouse_sql, lakehouse_sql_close)

@@ -1,0 +1,20 @@
+// Reads chosen columns of chosen files of a table.
+#pragma once
+#include "base/rows.h"
+#include "delta/delta.h"
+#include "duck/duck.h"
+
+typedef struct {
+    const delta_file *entry;
+    // How the file is read, if not as the scan's table: a snapshot of the same schema whose
+    // partition columns go with the entry's values.
+    const delta_snapshot *table;
+    const GArray *only_rows; // Ascending uint64_t, in place of the deletion vector; or NULL.
+} scan_file;
+
+// All the files of a snapshot, as an array of scan_file.
+GArray *scan_all_files(const delta_snapshot *table);
+
+// Borrows `table`, what `files` points to, and the request's filter. `request` may be NULL.
+row_reader *scan_open(const delta_snapshot *table, const GArray *files, const duck_request *request,
+                      weft_task *task);

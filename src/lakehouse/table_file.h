@@ -1,0 +1,46 @@
+// One data file seen as the table sees it: by the table's names and types, with partition values.
+#pragma once
+#include "delta/delta.h"
+#include "lakehouse/values.h"
+
+// Read-only once open, so threads may share it.
+typedef struct {
+    const delta_snapshot *table;
+    const delta_file *entry;
+    storage_input *input;
+    parquet_file *parquet;
+    int *sources;                    // For each of the table's columns, the file's, or -1.
+    const column_vector **constants; // For each, its partition value, or NULL.
+    int64_t *first_rows;             // Where each row group starts, and then where the last ends.
+    GArray *deleted;                 // Ascending uint64_t; may be empty.
+    arena memory;
+} table_file;
+
+// `table` may be a later version than the one that lists `entry`. Borrows both.
+MUST_USE weft_status table_file_open(const delta_snapshot *table, const delta_file *entry,
+                                     weft_task *task, table_file **out, weft_error *err);
+table_file *table_file_ref(table_file *file);
+void table_file_unref(table_file *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(table_file, table_file_unref)
+
+// Whether the file holds a column in a form that splicing can carry over to the table's.
+bool table_file_can_splice(const table_file *file, size_t column);
+// The index of the first of some ascending uint64_t that is at least `row`.
+size_t positions_find(const GArray *positions, int64_t row);
+
+// Decodes some columns of one row group, deleted rows included. Borrows `file` and `columns`.
+typedef struct group_cursor group_cursor;
+
+MUST_USE weft_status group_cursor_open(const table_file *file, size_t row_group,
+                                       const column_choice *columns, group_cursor **out,
+                                       weft_error *err);
+// The next rows, or none at the end, and the position in the file of the first.
+MUST_USE weft_status group_cursor_read(group_cursor *cursor, arena *memory, record_batch *batch,
+                                       int64_t *position, weft_error *err);
+void group_cursor_close(group_cursor *cursor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(group_cursor, group_cursor_close)
+
+typedef enum { POSITIONS_DROP, POSITIONS_KEEP } positions_use;
+// Narrows a batch that starts at `position` by some ascending uint64_t positions.
+void batch_filter(record_batch *batch, int64_t position, const GArray *positions, positions_use use,
+                  arena *memory);

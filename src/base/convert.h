@@ -29,8 +29,22 @@ MUST_USE weft_status convert_column_or_fail(const column_vector *from, const dat
                                             const convert_rules *rules, arena *memory,
                                             column_vector *out, weft_error *err);
 
+// The type that holds `text` undamaged: boolean, long, double, date, either timestamp, or string.
+// Text is more than its number when it has a leading zero, a plus sign, spaces or too many digits.
+type_kind convert_guess_kind(byte_span text);
+// The type that may hold the values of both. TYPE_NULL stands for no value.
+type_kind convert_common_kind(type_kind left, type_kind right);
+// Converts text to a type that was guessed. Stops at the first row that the type would damage and
+// returns its index, or else the column's length.
+size_t convert_to_guessed(const column_vector *from, const data_field *to, arena *memory,
+                          column_vector *out);
+
+enum { CONVERT_LONGEST_PRINT = 48 };
+// convert_write_text for a value that is not null, a string, binary or nested. `out` must have
+// room for CONVERT_LONGEST_PRINT bytes. Returns the end of the text.
+char *convert_print(char *out, const column_vector *column, size_t row);
 // Appends a value as invariant text that converts back to the same value; nothing for null.
-// Dates are ISO 8601, binary is Base64 and nested values are JSON.
+// Dates are ISO 8601 and binary is Base64. Nested values are JSON, and do not convert back.
 void convert_write_text(GString *out, const column_vector *column, size_t row);
 // Appends a value as JSON. Numbers keep all their digits.
 void convert_write_json(GString *out, const column_vector *column, size_t row);

@@ -47,21 +47,27 @@ typedef struct {
     json_object *definition; // Its `properties`; NULL if it has none or did not load.
     char *pointer;           // The JSON pointer of `definition` in `file`.
     json_object *schedules;  // Fabric's .schedules, or NULL.
+    char *root;              // Its factory's folder or its ARM template, from the workspace's.
+    bool from_template;
     weft_error load_error;
 } workspace_item;
 
 // An array of workspace_item.
 const GPtrArray *workspace_items(const workspace *project);
-// Finds an item of `type` (NULL for any) by id, as the Contract says, or by name; then by
-// `name_beside`, which may be NULL. Fails with the item's own error if it did not load.
+// The workspace as one item sees it. A repository may hold several factories, or one and its ARM
+// export: names and global parameters then mean the nearest. It lasts as long as `project`.
+const workspace *workspace_around(const workspace *project, const workspace_item *item);
+// Finds an item of `type` (NULL for any) by id, as the Contract says, by name, as NAME.Type or by
+// its file; then by `name_beside`, which may be NULL. Fails with the item's own error if it did not
+// load, and with WEFT_USAGE if the name is ambiguous.
 MUST_USE weft_status workspace_find(const workspace *project, const char *type,
                                     const char *reference, const char *name_beside,
                                     const workspace_item **out, weft_error *err);
 
 // The workspace's name: its factory's, or its folder's.
 const char *workspace_name(const workspace *project);
-// Names to values.
-const json_object *workspace_global_parameters(const workspace *project);
+// Names to values, with those of weft.json laid over them. The caller owns it.
+json_object *workspace_global_parameters(const workspace *project);
 // Aliases to values, for a pipeline's `libraryVariables`.
 MUST_USE weft_status workspace_library_variables(const workspace *project,
                                                  const json_object *declared, json_object **out,
@@ -90,6 +96,8 @@ typedef struct {
     // As workspace_binding gives it; NULL if unbound. An unbound lakehouse has
     // {"type": "folder", "path": its folder}, and an anonymous HTTP server {"type": "http", "url"}.
     json_object *binding;
+    bool reads_only; // It has no line in weft.json, so it allows only a GET without credentials.
+    char *lakehouse; // The name of the lakehouse that it is, or NULL.
 } workspace_connection;
 
 // The connection that an activity or a dataset names in any of the services' ways; *out is NULL if
@@ -100,6 +108,12 @@ MUST_USE weft_status workspace_connect(const workspace *project, const json_obje
 // Fails with WEFT_UNBOUND, showing the line to add, unless the connection has a binding.
 MUST_USE weft_status workspace_require_binding(const workspace_connection *connection,
                                                weft_error *err);
+// Fails with WEFT_UNBOUND if the connection is `reads_only` and the request is no such read.
+MUST_USE weft_status workspace_allow_request(const workspace_connection *connection,
+                                             const char *method, const json_object *headers,
+                                             weft_error *err);
+// The connection's URL followed by `relative`, which may be NULL. The caller frees it.
+char *workspace_connection_url(const workspace_connection *connection, const char *relative);
 // The stand-in that suits a type of linked service or dataset: "folder", "tables", "replay"...
 const char *workspace_stand_in_for(const char *type);
 void workspace_connection_free(workspace_connection *connection);

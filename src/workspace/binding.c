@@ -1,0 +1,209 @@
+// The `connections` of weft.json: finding an entry and making it ready for use.
+#include "workspace/internal.h"
+
+#include <string.h>
+
+static const char *const secret_members[] = {
+    "password",         "token",  "key",        "accountKey",   "sas",          "sasToken",
+    "secret",           "values", "passphrase", "clientSecret", "sessionToken", "secretAccessKey",
+    "connectionString", NULL,
+};
+
+static bool has_type(const json_object *binding, const char *type) {
+    return strcmp(json_text(binding, "type", ""), type) == 0;
+}
+
+// By key, then by alias, then by the longest key that a URL begins with.
+static struct lh_entry *find_member(const workspace *project, const char *key) {
+    struct lh_entry *found = NULL;
+    const char *longest = NULL;
+    JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
+        const json_object *entry = JSON_VALUE(member);
+        if (g_ascii_strcasecmp(JSON_NAME(member), key) == 0) {
+            return member;
+        }
+        const char *alias = has_type(entry, "item") ? NULL : json_text(entry, "name", NULL);
+        const char *rest = configuration_is_url(JSON_NAME(member))
+                               ? configuration_after_prefix(key, JSON_NAME(member))
+                               : NULL;
+        if ((alias && g_ascii_strcasecmp(alias, key) == 0) ||
+            (rest && (!longest || rest > longest))) {
+            found = member;
+            longest = rest;
+        }
+    }
+    return found;
+}
+
+const json_object *binding_find_entry(const workspace *project, const char *key) {
+    struct lh_entry *member = find_member(project, key);
+    return member ? JSON_VALUE(member) : NULL;
+}
+
+// What comes from the environment into a header is a credential, whatever the header's name.
+static weft_status expand_variables(json_object *value, bool in_headers, weft_error *err) {
+    if (json_object_is_type(value, json_type_string) &&
+        strstr(json_object_get_string(value), "${")) {
+        g_autofree char *text = NULL;
+        TRY(configuration_expand(json_object_get_string(value), &text, err));
+        json_object_set_string(value, text);
+        if (in_headers) {
+            json_mark_secret(value);
+        }
+    }
+    JSON_EACH_ITEM (item, value) {
+        TRY(expand_variables(item, in_headers, err));
+    }
+    JSON_EACH_MEMBER (member, value) {
+        TRY(expand_variables(JSON_VALUE(member),
+                             in_headers || strcmp(JSON_NAME(member), "headers") == 0, err));
+    }
+    return WEFT_OK;
+}
+
+const char *binding_service_url(const json_object *service) {
+    static const char *const members[] = {"url", "serviceEndpoint", "containerUri",
+                                          "functionAppUrl", "baseUrl"};
+    for (size_t i = 0; i < ARRAY_LENGTH(members); i++) {
+        const char *url = json_text(service, members[i], NULL);
+        if (url && configuration_is_url(url)) {
+            return url;
+        }
+    }
+    return NULL;
+}
+
+// The storage account or server that a linked service reaches, or NULL. Blob and Data Lake
+// endpoints of one account give the same name.
+static char *account_of(const json_object *service) {
+    const char *url = binding_service_url(service);
+    const char *host = url ? strstr(url, "://") + strlen("://") : json_text(service, "host", NULL);
+    if (host && !strpbrk(host, "@[")) {
+        const char *ends = strstr(host, ".core.windows.net") ? "." : url ? "/?" : "";
+        return g_ascii_strdown(host, (gssize)strcspn(host, ends));
+    }
+    const char *setting = strcasestr(json_text(service, "connectionString", ""), "AccountName=");
+    const char *name = setting ? strchr(setting, '=') + 1 : "";
+    return g_ascii_isalnum(*name) ? g_ascii_strdown(name, (gssize)strcspn(name, ";")) : NULL;
+}
+
+static const json_object *declared_service(const workspace *project, const char *name) {
+    const workspace_item *item = NULL;
+    g_auto(weft_error) ignored = {0};
+    bool found = workspace_find(project, "LinkedService", name, NULL, &item, &ignored) == WEFT_OK;
+    return found ? json_member(item->definition, "typeProperties") : NULL;
+}
+
+// The `path` of another folder that stands for the same account, or NULL.
+static const char *shared_path(const workspace *project, const char *account) {
+    JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
+        const char *path = json_text(JSON_VALUE(member), "path", NULL);
+        if (path && has_type(JSON_VALUE(member), "folder")) {
+            g_autofree char *other = account_of(declared_service(project, JSON_NAME(member)));
+            if (g_strcmp0(other, account) == 0) {
+                return path;
+            }
+        }
+    }
+    return NULL;
+}
+
+static char *default_path(const workspace *project, const json_object *binding, const char *key,
+                          const json_object *service) {
+    if (has_type(binding, "outbox")) {
+        return g_build_filename(project->data, "outbox.jsonl", NULL);
+    }
+    if (!has_type(binding, "folder") && !has_type(binding, "tables")) {
+        return NULL;
+    }
+    g_autofree char *account = has_type(binding, "folder")
+                                   ? account_of(service ? service : declared_service(project, key))
+                                   : NULL;
+    const char *shared = account ? shared_path(project, account) : NULL;
+    if (shared) {
+        return g_strdup(shared);
+    }
+    const char *name = account ? account : json_text(binding, "name", key);
+    g_autofree char *folder = g_uri_escape_string(name, " ", true);
+    if (*folder == '.') {
+        *folder = '_';
+    }
+    return g_build_filename(project->data, "stores", folder, NULL);
+}
+
+static weft_status complete_path(const workspace *project, json_object *binding, const char *key,
+                                 const json_object *service, weft_error *err) {
+    const char *written = json_text(binding, "path", NULL);
+    g_autofree char *path =
+        written ? g_strdup(written) : default_path(project, binding, key, service);
+    if (path) {
+        g_autofree char *absolute = NULL;
+        TRY(workspace_resolve_path(project, path, true, &absolute, err));
+        json_set_text(binding, "path", absolute);
+    }
+    return WEFT_OK;
+}
+
+weft_status binding_resolve(const workspace *project, const char *key, const json_object *service,
+                            json_object **out, weft_error *err) {
+    *out = NULL;
+    struct lh_entry *entry = find_member(project, key);
+    if (!entry) {
+        return WEFT_OK;
+    }
+    g_autoptr(json_object) binding = json_copy(JSON_VALUE(entry));
+    if (expand_variables(binding, false, err) != WEFT_OK ||
+        complete_path(project, binding, JSON_NAME(entry), service, err) != WEFT_OK) {
+        return error_context(err, "while binding the connection '%s'", key);
+    }
+    for (const char *const *name = secret_members; *name; name++) {
+        json_mark_secret(json_member(binding, *name));
+    }
+    const char *url =
+        configuration_is_url(JSON_NAME(entry)) ? JSON_NAME(entry) : binding_service_url(service);
+    if (url && !json_member(binding, "url") && !has_type(binding, "folder")) {
+        json_set_text(binding, "url", url);
+    }
+    *out = g_steal_pointer(&binding);
+    return WEFT_OK;
+}
+
+weft_status workspace_binding(const workspace *project, const char *key, json_object **out,
+                              weft_error *err) {
+    return binding_resolve(project, key, NULL, out, err);
+}
+
+weft_status binding_for_lakehouse(const workspace *project, const char *name, json_object **out,
+                                  weft_error *err) {
+    TRY(workspace_binding(project, name, out, err));
+    if (*out && !has_type(*out, "item")) {
+        return WEFT_OK;
+    }
+    g_clear_pointer(out, json_object_put);
+    TRY(location_check_name(name, "lakehouse", err));
+    g_autofree char *path = g_strdup_printf("%s/%s.Lakehouse", project->data, name);
+    *out = json_object_new_object();
+    json_set_text(*out, "type", "folder");
+    json_set_text(*out, "path", path);
+    return WEFT_OK;
+}
+
+weft_status workspace_binding_for_address(const workspace *project, const char *address,
+                                          json_object **out, weft_error *err) {
+    const char *best = NULL;
+    const char *longest = NULL;
+    JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
+        g_autofree char *url = NULL;
+        g_auto(weft_error) unset = {0}; // Another connection's variable need not be set.
+        const char *written = json_text(JSON_VALUE(member), "url", JSON_NAME(member));
+        if (configuration_expand(written, &url, &unset) == WEFT_OK && configuration_is_url(url)) {
+            const char *rest = configuration_after_prefix(address, url);
+            if (rest && (!longest || rest > longest)) {
+                best = JSON_NAME(member);
+                longest = rest;
+            }
+        }
+    }
+    *out = NULL;
+    return best ? workspace_binding(project, best, out, err) : WEFT_OK;
+}

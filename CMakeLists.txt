@@ -32,7 +32,9 @@ list(FILTER sources EXCLUDE REGEX "src/cli/")
 add_library(weft_core STATIC ${sources})
 target_include_directories(weft_core PUBLIC src)
 target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
-target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${duckdb_library} m)
+target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${CMAKE_DL_LIBS} m)
+set_source_files_properties(src/duck/library.c PROPERTIES
+    COMPILE_DEFINITIONS WEFT_DUCKDB_LIBRARY="${duckdb_library}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(weft ${cli_sources})

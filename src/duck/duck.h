@@ -12,7 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(duck_session, duck_close)
 
 MUST_USE weft_status duck_execute(duck_session *session, const char *sql, weft_error *err);
 // Runs the statements and streams the rows of the last. Close the reader before the session.
-// A type that weft lacks comes as the nearest that loses nothing, or as text.
+// A type that weft lacks comes as the nearest or as text, and nanoseconds as microseconds.
+// A statement that gives no rows has no columns.
 MUST_USE weft_status duck_query(duck_session *session, const char *sql, row_reader **out,
                                 weft_error *err);
 // Lets one later query scan a reader, in parallel and in order, as the table `name`. Borrows it.
@@ -65,6 +66,18 @@ struct duck_table {
 typedef weft_status (*duck_resolver)(void *data, const char *const *names, duck_table **out,
                                      weft_error *err);
 void duck_set_resolver(duck_session *session, duck_resolver resolve, void *data);
+
+typedef enum { DUCK_NO_TOKEN, DUCK_WORD, DUCK_STRING, DUCK_NUMBER, DUCK_SYMBOL } duck_token_kind;
+
+typedef struct {
+    duck_token_kind kind;
+    byte_span text; // As written, with any quotes.
+} duck_token;
+
+// An array of duck_token, without comments, and with DUCK_NO_TOKEN just past its end. *is_open
+// says whether the text ends inside a string, a quoted name or a comment.
+MUST_USE weft_status duck_tokenize(duck_session *session, const char *sql, GArray **out,
+                                   bool *is_open, weft_error *err);
 
 // Users' text enters SQL only through these.
 void duck_write_name(GString *sql, const char *name);

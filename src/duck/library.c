@@ -1,0 +1,32 @@
+#include "duck/library.h"
+
+#include <dlfcn.h>
+
+duck_library duckdb;
+
+// NULL, or why the library cannot be used.
+static void *load_once(G_GNUC_UNUSED void *unused) {
+#define DUCK_ENTRY(name) {"duckdb_v2_" #name, (void **)&duckdb.name},
+    const struct {
+        const char *name;
+        void **address;
+    } symbols[] = {DUCK_FUNCTIONS(DUCK_ENTRY)};
+    // Where the build found it, then wherever this machine keeps libraries: as a run path works.
+    void *library = dlopen(WEFT_DUCKDB_LIBRARY, RTLD_LAZY);
+    library = library ? library : dlopen("libduckdb.so", RTLD_LAZY);
+    for (size_t i = 0; library && i < ARRAY_LENGTH(symbols); i++) {
+        *symbols[i].address = dlsym(library, symbols[i].name);
+        library = *symbols[i].address ? library : NULL;
+    }
+    return library ? NULL : g_strdup(dlerror());
+}
+
+weft_status duck_load_library(weft_error *err) {
+    static GOnce once = G_ONCE_INIT;
+    const char *problem = g_once(&once, load_once, NULL);
+    if (problem) {
+        error_describe(err, WEFT_USAGE, "cannot load DuckDB 2.0: %s", problem);
+        return error_hint(err, "weft was built with %s", WEFT_DUCKDB_LIBRARY);
+    }
+    return WEFT_OK;
+}

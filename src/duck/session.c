@@ -1,0 +1,318 @@
+// Opening DuckDB, running statements and streaming their rows.
+#include "duck/session.h"
+
+#include <glib/gstdio.h>
+
+static weft_status status_of(DUCKDB_V2_ERROR code) {
+    switch (code) {
+    case DUCKDB_V2_ERROR_QUERY_PARSER:
+    case DUCKDB_V2_ERROR_QUERY_SYNTAX:
+        return WEFT_SYNTAX;
+    case DUCKDB_V2_ERROR_QUERY_BINDER:
+    case DUCKDB_V2_ERROR_DATABASE_CATALOG:
+        return WEFT_INVALID;
+    case DUCKDB_V2_ERROR_QUERY_NOT_IMPLEMENTED:
+        return WEFT_UNSUPPORTED;
+    case DUCKDB_V2_ERROR_TYPE_CONVERSION:
+    case DUCKDB_V2_ERROR_TYPE_MISMATCH:
+    case DUCKDB_V2_ERROR_INPUT_OUT_OF_RANGE:
+        return WEFT_TYPE;
+    case DUCKDB_V2_ERROR_IO_FILE_NOT_FOUND:
+        return WEFT_NOT_FOUND;
+    case DUCKDB_V2_ERROR_IO_GENERAL:
+    case DUCKDB_V2_ERROR_IO_READ_FAILURE:
+        return WEFT_IO;
+    case DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY:
+        return WEFT_LIMIT;
+    default:
+        return WEFT_FAILED;
+    }
+}
+
+weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err) {
+    DUCKDB_V2_ERROR code = DUCKDB_V2_ERROR_API;
+    duckdb_v2_str text = {0};
+    duckdb.error_info_get_code(*info, &code);
+    duckdb.error_info_get_text(*info, &text);
+    g_autofree char *message = g_utf8_make_valid(text.ptr ? text.ptr : "", (gssize)text.len);
+    duckdb.error_info_destroy(info);
+    return error_set(err, status_of(code), "%s", message);
+}
+
+// A failure that began in one of weft's callbacks is reported as it was there.
+static weft_status settle(duck_session *session, weft_status status, weft_error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->failure_lock);
+    if (status != WEFT_OK && session->failure.code != WEFT_OK) {
+        return error_move(err, &session->failure);
+    }
+    return status;
+}
+
+static weft_status start_instance(duck_session *session, weft_error *err) {
+    const task_limits *limits = task_get_limits(session->task);
+    g_autofree char *threads = g_strdup_printf("%d", limits->threads);
+    g_autofree char *memory = g_strdup_printf("%" G_GINT64_FORMAT "B", limits->memory_bytes);
+    const char *const options[][2] = {
+        {"threads", threads},
+        {"memory_limit", memory},
+        {"temp_directory", session->spill_folder},
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+    };
+    duckdb_v2_str names[ARRAY_LENGTH(options)];
+    duckdb_v2_str values[ARRAY_LENGTH(options)];
+    for (size_t i = 0; i < ARRAY_LENGTH(options); i++) {
+        names[i] = *DUCK_TEXT(options[i][0]);
+        values[i] = *DUCK_TEXT(options[i][1]);
+    }
+    DUCK_TRY(environment_create, &session->environment);
+    DUCK_TRY(instance_create_with_options, session->environment, names, values,
+             ARRAY_LENGTH(options), &session->instance);
+    DUCK_TRY(instance_attach, session->instance, DUCK_TEXT("memory"), DUCK_TEXT(":memory:"), NULL,
+             true);
+    DUCK_TRY(connection_create, session->instance, &session->connection);
+    DUCK_TRY(connection_get_factory, session->connection, &session->factory);
+    duckdb_v2_config_handle config = NULL;
+    DUCK_TRY(connection_get_config, session->connection, &config);
+    DUCK_TRY(config_set_option_text, config, DUCK_TEXT("TimeZone"), DUCK_TEXT("UTC"),
+             DUCKDB_V2_SETTING_SCOPE_DEFAULT);
+    return WEFT_OK;
+}
+
+weft_status duck_open(weft_task *task, duck_session **out, weft_error *err) {
+    TRY(duck_load_library(err));
+    g_autoptr(duck_session) session = g_new0(duck_session, 1);
+    session->task = task;
+    session->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    session->tables = g_ptr_array_new();
+    g_autoptr(GError) problem = NULL;
+    session->spill_folder = g_dir_make_tmp("weft-sql-XXXXXX", &problem);
+    if (!session->spill_folder) {
+        return error_set(err, WEFT_IO, "cannot make a temporary folder: %s", problem->message);
+    }
+    TRY(start_instance(session, err));
+    TRY(duck_register_tables(session, err));
+    *out = g_steal_pointer(&session);
+    return WEFT_OK;
+}
+
+void duck_close(duck_session *session) {
+    if (!session) {
+        return;
+    }
+    duckdb.connection_destroy(&session->connection);
+    duckdb.instance_destroy(&session->instance);
+    duckdb.environment_destroy(&session->environment);
+    if (session->spill_folder) {
+        g_rmdir(session->spill_folder);
+    }
+    g_free(session->spill_folder);
+    g_hash_table_unref(session->readers);
+    g_ptr_array_unref(session->tables);
+    error_clear(&session->failure);
+    g_free(session);
+}
+
+// Steps rather than blocks, so that a cancelled task stops the query. *chunk is NULL at the end.
+static weft_status next_chunk(duck_session *session, duckdb_v2_result_handle result,
+                              duckdb_v2_data_chunk_handle *chunk, weft_error *err) {
+    for (;;) {
+        DUCKDB_V2_RESULT_STEP_STATUS step = DUCKDB_V2_RESULT_STEP_STATUS_WAITING;
+        TRY(task_check(session->task, err));
+        DUCK_TRY(result_step, result, chunk, &step);
+        if (step == DUCKDB_V2_RESULT_STEP_STATUS_CANCELLED) {
+            return error_set(err, WEFT_CANCELLED, "the query was interrupted");
+        }
+        if (step != DUCKDB_V2_RESULT_STEP_STATUS_WAITING) {
+            return WEFT_OK;
+        }
+        DUCK_TRY(result_wait, result);
+    }
+}
+
+static weft_status drain(duck_session *session, duckdb_v2_result_handle result, weft_error *err) {
+    for (bool more = result != NULL; more;) {
+        g_auto(duckdb_v2_data_chunk_handle) chunk = NULL;
+        TRY(next_chunk(session, result, &chunk, err));
+        more = chunk != NULL;
+    }
+    return WEFT_OK;
+}
+
+// Runs all statements but the last, which it starts. *result stays NULL if there is none.
+static weft_status start_statements(duck_session *session, const char *sql,
+                                    duckdb_v2_result_handle *result, weft_error *err) {
+    error_clear(&session->failure);
+    g_auto(duckdb_v2_statement_iterator_handle) statements = NULL;
+    DUCK_TRY(parse_sql, session->connection, sql, &statements);
+    for (;;) {
+        g_auto(duckdb_v2_sql_statement_handle) statement = NULL;
+        DUCK_TRY(statement_iterator_next, statements, &statement);
+        if (!statement) {
+            return WEFT_OK;
+        }
+        DUCKDB_V2_STATEMENT_TYPE type = DUCKDB_V2_STATEMENT_TYPE_INVALID;
+        DUCK_TRY(sql_statement_get_type, statement, &type);
+        if (type == DUCKDB_V2_STATEMENT_TYPE_LOAD ||
+            type == DUCKDB_V2_STATEMENT_TYPE_UPDATE_EXTENSIONS) {
+            return error_set(err, WEFT_UNSUPPORTED, "weft does not install or load extensions");
+        }
+        TRY(drain(session, *result, err));
+        duckdb.result_destroy(result);
+        DUCK_TRY(statement_execute, session->connection, statement, NULL, NULL, 0, result);
+    }
+}
+
+weft_status duck_execute(duck_session *session, const char *sql, weft_error *err) {
+    g_auto(duckdb_v2_result_handle) result = NULL;
+    TRY(settle(session, start_statements(session, sql, &result, err), err));
+    return settle(session, drain(session, result, err), err);
+}
+
+typedef struct {
+    duck_session *session;
+    duckdb_v2_result_handle result;
+    duckdb_v2_data_chunk_handle chunk; // Fetched and not yet read; NULL at the end.
+    bool must_fetch;
+    data_field *schema;
+    bool *must_cast;
+    duckdb_v2_data_chunk_handle cast; // A vector of each field's own type.
+} query_rows;
+
+static void free_query(void *data) {
+    query_rows *query = data;
+    duckdb.data_chunk_destroy(&query->chunk);
+    duckdb.data_chunk_destroy(&query->cast);
+    duckdb.result_destroy(&query->result);
+    field_free(query->schema);
+    g_free(query->must_cast);
+    g_free(query);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(query_rows, free_query)
+
+static void destroy_type(void *type) {
+    duckdb.logical_type_destroy(type);
+}
+
+static weft_status describe_result(query_rows *query, weft_error *err) {
+    DUCKDB_V2_RESULT_TYPE kind = DUCKDB_V2_RESULT_TYPE_NOTHING;
+    DUCK_TRY(result_get_result_type, query->result, &kind);
+    if (kind == DUCKDB_V2_RESULT_TYPE_NOTHING) {
+        duckdb.data_chunk_destroy(&query->chunk);
+        return drain(query->session, query->result, err);
+    }
+    g_auto(duckdb_v2_schema_handle) schema = NULL;
+    idx_t count = 0;
+    DUCK_TRY(result_get_schema, query->result, &schema);
+    DUCK_TRY(schema_get_count, schema, &count);
+    g_autoptr(GArray) types = g_array_new(FALSE, TRUE, sizeof(duckdb_v2_logical_type_handle));
+    g_array_set_clear_func(types, destroy_type);
+    duckdb_v2_logical_type_handle *own_types = (void *)g_array_set_size(types, (guint)count)->data;
+    query->must_cast = g_new0(bool, count);
+    for (idx_t i = 0; i < count; i++) {
+        duckdb_v2_str name = {0};
+        duckdb_v2_logical_type_handle type = NULL;
+        data_field *field = NULL;
+        bool same = false;
+        DUCK_TRY(schema_get_field, schema, i, &name, &type);
+        TRY(duck_field_of(name, type, &field, err));
+        field_add(query->schema, field);
+        TRY(duck_type_of(query->session->factory, field, &own_types[i], err));
+        DUCK_TRY(logical_type_is_equal, type, own_types[i], &same);
+        query->must_cast[i] = !same;
+    }
+    DUCK_TRY(data_chunk_create, query->session->factory, own_types, count, &query->cast);
+    return WEFT_OK;
+}
+
+static weft_status read_chunk(query_rows *query, arena *memory, record_batch *batch,
+                              weft_error *err) {
+    idx_t rows = 0;
+    while (rows == 0) {
+        if (query->must_fetch) {
+            duckdb.data_chunk_destroy(&query->chunk);
+            TRY(next_chunk(query->session, query->result, &query->chunk, err));
+        }
+        query->must_fetch = query->chunk != NULL;
+        if (!query->chunk) {
+            *batch = (record_batch){0};
+            return WEFT_OK;
+        }
+        DUCK_TRY(data_chunk_get_size, query->chunk, &rows);
+    }
+    const data_field *schema = query->schema;
+    *batch = (record_batch){schema, rows, ARENA_NEW(memory, column_vector, schema->child_count)};
+    for (size_t i = 0; i < schema->child_count; i++) {
+        duckdb_v2_vector_handle vector = NULL;
+        DUCK_TRY(data_chunk_get_vector, query->chunk, i, &vector);
+        if (query->must_cast[i]) {
+            duckdb_v2_vector_handle source = vector;
+            DUCK_TRY(data_chunk_get_vector, query->cast, i, &vector);
+            DUCK_TRY(vector_cast, query->session->factory, source, vector,
+                     DUCKDB_V2_CAST_MODE_NORMAL, NULL, NULL);
+        }
+        TRY(duck_read_vector(vector, schema->children[i], rows, memory, &batch->columns[i], err));
+    }
+    return WEFT_OK;
+}
+
+static weft_status produce_rows(void *data, arena *memory, record_batch *batch, weft_error *err) {
+    query_rows *query = data;
+    return settle(query->session, read_chunk(query, memory, batch, err), err);
+}
+
+static weft_status start_query(query_rows *query, const char *sql, weft_error *err) {
+    TRY(start_statements(query->session, sql, &query->result, err));
+    if (!query->result) {
+        return WEFT_OK;
+    }
+    // The columns of a PIVOT are known only once it has begun.
+    TRY(next_chunk(query->session, query->result, &query->chunk, err));
+    return describe_result(query, err);
+}
+
+weft_status duck_query(duck_session *session, const char *sql, row_reader **out, weft_error *err) {
+    g_autoptr(query_rows) query = g_new(query_rows, 1);
+    *query = (query_rows){.session = session, .schema = schema_new()};
+    TRY(settle(session, start_query(query, sql, err), err));
+    const data_field *schema = query->schema;
+    *out = rows_serial_reader(schema, produce_rows, g_steal_pointer(&query), free_query);
+    return WEFT_OK;
+}
+
+static duck_token_kind token_kind_of(DUCKDB_V2_TOKEN_TYPE type) {
+    switch (type) {
+    case DUCKDB_V2_TOKEN_TYPE_KEYWORD:
+    case DUCKDB_V2_TOKEN_TYPE_IDENTIFIER:
+        return DUCK_WORD;
+    case DUCKDB_V2_TOKEN_TYPE_STRING_LITERAL:
+        return DUCK_STRING;
+    case DUCKDB_V2_TOKEN_TYPE_NUMBER_LITERAL:
+        return DUCK_NUMBER;
+    default:
+        return DUCK_SYMBOL;
+    }
+}
+
+weft_status duck_tokenize(duck_session *session, const char *sql, GArray **out, bool *is_open,
+                          weft_error *err) {
+    g_auto(duckdb_v2_token_iterator_handle) iterator = NULL;
+    g_autoptr(GArray) tokens = g_array_new(TRUE, TRUE, sizeof(duck_token));
+    DUCK_TRY(tokenize_sql, session->connection, DUCK_TEXT(sql), &iterator);
+    for (;;) {
+        DUCKDB_V2_TOKEN_TYPE type = DUCKDB_V2_TOKEN_TYPE_INVALID;
+        idx_t start = 0;
+        idx_t length = 0;
+        DUCK_TRY(token_iterator_next, iterator, &type, &start, &length);
+        if (type == DUCKDB_V2_TOKEN_TYPE_END_OF_INPUT) {
+            break;
+        }
+        if (type != DUCKDB_V2_TOKEN_TYPE_COMMENT) {
+            duck_token token = {token_kind_of(type), {sql + start, length}};
+            g_array_append_val(tokens, token);
+        }
+    }
+    DUCK_TRY(token_iterator_ends_unterminated, iterator, is_open);
+    *out = g_steal_pointer(&tokens);
+    return WEFT_OK;
+}

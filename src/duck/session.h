@@ -1,0 +1,53 @@
+// Inside the module: the session, and what its files share.
+#pragma once
+#include "duck/duck.h"
+#include "duck/library.h"
+
+struct duck_session {
+    weft_task *task;
+    char *spill_folder;
+    duckdb_v2_environment_handle environment;
+    duckdb_v2_instance_handle instance;
+    duckdb_v2_connection_handle connection;
+    duckdb_v2_factory_handle factory;
+    duck_resolver resolve;
+    void *resolver_data;
+    GHashTable *readers; // Names to the tables of duck_add_reader.
+    GPtrArray *tables;   // Borrowed. A call of the table function gives an index into these.
+    GMutex failure_lock;
+    weft_error failure; // The first of a callback's, which DuckDB passes on only as text.
+};
+
+// Turns what a failed call left in *info into an error, and frees it.
+weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err);
+// Calls a function of the API, supplying its last argument, and returns from the caller on failure.
+#define DUCK_TRY(function, ...)                                                                    \
+    do {                                                                                           \
+        duckdb_v2_error_info_handle duck_info = NULL;                                              \
+        if (duckdb.function(__VA_ARGS__, &duck_info) != DUCKDB_V2_ERROR_NONE) {                    \
+            return duck_take_error(&duck_info, err);                                               \
+        }                                                                                          \
+    } while (0)
+
+#define DUCK_TEXT(text) (&(duckdb_v2_str){(text), strlen(text)})
+
+// tables.c
+MUST_USE weft_status duck_register_tables(duck_session *session, weft_error *err);
+
+// filter.c. The conditions of a pushdown as one filter, in `memory`.
+duck_filter duck_read_filters(duckdb_v2_table_function_filter_pushdown_info_handle info,
+                              duckdb_v2_factory_handle factory, const data_field *schema,
+                              arena *memory);
+
+// types.c. The field that holds values of a type, if need be after a cast to the field's own type.
+MUST_USE weft_status duck_field_of(duckdb_v2_str name, duckdb_v2_logical_type_handle type,
+                                   data_field **out, weft_error *err);
+MUST_USE weft_status duck_type_of(duckdb_v2_factory_handle factory, const data_field *field,
+                                  duckdb_v2_logical_type_handle *out, weft_error *err);
+
+// vectors.c. Both copy all values, between a column and a vector of its field's own type.
+MUST_USE weft_status duck_read_vector(duckdb_v2_vector_handle vector, const data_field *field,
+                                      size_t rows, arena *memory, column_vector *out,
+                                      weft_error *err);
+MUST_USE weft_status duck_write_vector(duckdb_v2_vector_handle vector, const column_vector *column,
+                                       size_t start, size_t rows, arena *scratch, weft_error *err);

@@ -24,6 +24,7 @@ typedef struct {
     data_field *schema;
     json_object *schema_json;   // With each column's metadata.
     json_object *configuration; // The table's properties.
+    bool maps_by_id;            // Data files' columns are found by field id, not physical name.
     size_t partition_count;
     size_t *partition_columns; // Indexes into the schema.
     size_t file_count;
@@ -38,10 +39,14 @@ MUST_USE weft_status delta_load(storage *table, int64_t version, weft_task *task
 void delta_snapshot_free(delta_snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(delta_snapshot, delta_snapshot_free)
 
+// Whether a property such as delta.enableChangeDataFeed or delta.enableDeletionVectors is true,
+// and the table's protocol has the feature that it turns on.
+bool delta_is_enabled(const delta_snapshot *snapshot, const char *property);
+
 // The newest version that was committed at or before `time` (microseconds since 1970).
 MUST_USE weft_status delta_version_at(storage *table, int64_t time, weft_task *task,
                                       int64_t *version, weft_error *err);
-// The actions of one commit, as a JSON array, and when it was made.
+// The actions of one commit, as a JSON array, and when it was made. `actions` may be NULL.
 MUST_USE weft_status delta_read_commit(storage *table, int64_t version, weft_task *task,
                                        json_object **actions, int64_t *time, weft_error *err);
 // Opens a path as the log spells it. If the file is missing, the error says so by name.
@@ -70,7 +75,8 @@ typedef struct {
     delta_mode mode;
     const char *operation; // For the history, such as "MERGE". NULL is "WRITE".
     // The columns that the writer brings; NULL if it brings none. A new table takes them, with
-    // zone-less timestamps as `timestamp`.
+    // times as `string`, without void ones, and with zone-less timestamps as `timestamp` unless it
+    // has the feature timestampNtz.
     const data_field *columns;
     name_match match;  // How they find the table's columns. A merge always ignores case.
     bool merge_schema; // Add those that the table lacks, instead of failing.
@@ -91,7 +97,7 @@ MUST_USE weft_status delta_begin(storage *table, const delta_request *request, w
 const delta_snapshot *delta_txn_base(const delta_txn *txn);
 // The table's schema, properties and partitioning as they will be. It lists no files.
 const delta_snapshot *delta_txn_target(const delta_txn *txn);
-// The columns of a data file: the target's, without the partition columns.
+// The columns of a data file: the target's, without partition columns and void ones.
 const data_field *delta_txn_file_schema(const delta_txn *txn);
 // For a column of the target, the index of the request's column that fills it, or -1.
 int delta_txn_source_of(const delta_txn *txn, size_t column);
@@ -124,6 +130,9 @@ MUST_USE weft_status delta_commit(delta_txn *txn, int64_t *version, weft_error *
 // Deletes the files of a transaction that certainly did not commit.
 void delta_close(delta_txn *txn);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(delta_txn, delta_close)
+
+// Checkpoints drop a commit key after this long, so an older run cannot safely be rerun.
+enum { DELTA_KEY_DAYS = 30 };
 
 typedef enum {
     DELTA_KEY_ABSENT,

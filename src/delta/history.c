@@ -1,0 +1,145 @@
+// The past of a table: its commits, their times, and the keys that they carried.
+#include "delta/log.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// As in Spark, a commit's time is its in-commit timestamp or else that of its file.
+static weft_status commit_time(storage *table, int64_t version, const json_object *info,
+                               weft_task *task, int64_t *time, weft_error *err) {
+    int64_t milliseconds = json_integer(info, "inCommitTimestamp", -1);
+    if (milliseconds < 0 || milliseconds > INT64_MAX / 1000) {
+        g_autofree char *path = log_commit_path(version);
+        g_autoptr(storage_entry) entry = NULL;
+        TRY(storage_stat(table, path, task, &entry, err));
+        milliseconds = entry->modified / 1000;
+    }
+    *time = milliseconds * 1000;
+    return WEFT_OK;
+}
+
+static weft_status read_lines(storage *table, int64_t version, weft_task *task, json_object **out,
+                              weft_error *err) {
+    g_autofree char *path = log_commit_path(version);
+    g_autoptr(GBytes) content = NULL;
+    TRY(storage_get(table, path, task, &content, err));
+    g_autoptr(json_object) actions = json_object_new_array();
+    const char *text = g_bytes_get_data(content, NULL);
+    for (size_t at = 0, size = g_bytes_get_size(content); at < size; at++) {
+        const char *end = memchr(text + at, '\n', size - at);
+        size_t length = end ? (size_t)(end - text) - at : size - at;
+        if (memchr(text + at, '{', length)) {
+            json_object *action = NULL;
+            TRY(json_parse(text + at, length, path, &action, err));
+            json_object_array_add(actions, action);
+        }
+        at += length;
+    }
+    *out = g_steal_pointer(&actions);
+    return WEFT_OK;
+}
+
+weft_status delta_read_commit(storage *table, int64_t version, weft_task *task,
+                              json_object **actions, int64_t *time, weft_error *err) {
+    g_autoptr(log_actions) commit = NULL;
+    weft_status status = log_read_commit(table, version, task, &commit, err);
+    if (status == WEFT_NOT_FOUND) {
+        g_autofree char *address = storage_address(table, "");
+        return error_set(err, WEFT_NOT_FOUND, "the log of %s does not hold version %" PRId64,
+                         address, version);
+    }
+    TRY(status);
+    TRY(commit_time(table, version, commit->commit_info, task, time, err));
+    return actions ? read_lines(table, version, task, actions, err) : WEFT_OK;
+}
+
+weft_status delta_version_at(storage *table, int64_t time, weft_task *task, int64_t *version,
+                             weft_error *err) {
+    g_auto(log_listing) listing = {0};
+    TRY(log_list(table, DELTA_LATEST, task, &listing, err));
+    int64_t low = listing.oldest_commit;
+    int64_t high = listing.newest;
+    int64_t committed = 0;
+    *version = -1;
+    while (low <= high) {
+        int64_t middle = low + (high - low) / 2;
+        TRY(delta_read_commit(table, middle, task, NULL, &committed, err));
+        if (committed <= time) {
+            *version = middle;
+            low = middle + 1;
+        } else {
+            high = middle - 1;
+        }
+    }
+    if (*version < 0) {
+        g_autofree char *address = storage_address(table, "");
+        g_autoptr(GDateTime) oldest = g_date_time_new_from_unix_utc(committed / G_USEC_PER_SEC);
+        g_autofree char *text = oldest ? g_date_time_format_iso8601(oldest) : g_strdup("later");
+        return error_set(err, WEFT_INVALID,
+                         "%s has no version as old as that: its oldest was committed at %s",
+                         address, text);
+    }
+    return WEFT_OK;
+}
+
+static bool replaces_rows(const json_object *info) {
+    const char *operation = json_text(info, "operation", "");
+    return strstr(operation, "RESTORE") || strstr(operation, "REPLACE") ||
+           strstr(operation, "TRUNCATE") ||
+           g_ascii_strcasecmp(json_text(info, "operationParameters.mode", ""), "Overwrite") == 0;
+}
+
+// Whether a later commit took away files that the keyed one had added, or the whole table. An
+// overwrite of some other partition does neither.
+static bool supersedes(const log_actions *later, const log_actions *keyed) {
+    if (!replaces_rows(later->commit_info)) {
+        return false;
+    }
+    if (!json_path(later->commit_info, "operationParameters.predicate")) {
+        return true;
+    }
+    g_autoptr(GHashTable) touched = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < later->files->len; i++) {
+        g_hash_table_add(touched, (char *)((log_file *)later->files->pdata[i])->identity);
+    }
+    for (guint i = 0; i < keyed->files->len; i++) {
+        if (g_hash_table_contains(touched, ((log_file *)keyed->files->pdata[i])->identity)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+weft_status delta_find_key(storage *table, const char *commit_key, weft_task *task,
+                           delta_key_state *state, int64_t *rows, weft_error *err) {
+    *state = DELTA_KEY_ABSENT;
+    *rows = -1;
+    g_autoptr(delta_snapshot) snapshot = NULL;
+    weft_status status = delta_load(table, DELTA_LATEST, task, &snapshot, err);
+    g_autofree char *application = g_strconcat(KEY_PREFIX, commit_key, NULL);
+    const log_key *key =
+        snapshot ? g_hash_table_lookup(log_state_of(snapshot)->keys, application) : NULL;
+    g_autoptr(log_actions) keyed = NULL;
+    if (key) {
+        *state = DELTA_KEY_COMMITTED;
+        status = log_read_commit(table, key->version, task, &keyed, err);
+    }
+    if (status == WEFT_NOT_FOUND) {
+        error_clear(err);
+        return WEFT_OK;
+    }
+    if (!keyed) {
+        return status;
+    }
+    json_object *metrics = json_member(keyed->commit_info, "operationMetrics");
+    *rows = json_integer(metrics, "numSourceRows", json_integer(metrics, "numOutputRows", 0));
+    for (int64_t version = key->version + 1; version <= snapshot->version; version++) {
+        g_autoptr(log_actions) later = NULL;
+        TRY(log_read_commit(table, version, task, &later, err));
+        if (supersedes(later, keyed)) {
+            *state = DELTA_KEY_SUPERSEDED;
+            break;
+        }
+    }
+    return WEFT_OK;
+}

@@ -42,6 +42,10 @@ typedef enum {
     PARQUET_BYTE_STREAM_SPLIT = 9,
 } parquet_encoding;
 
+static inline bool parquet_uses_dictionary(parquet_encoding encoding) {
+    return encoding == PARQUET_RLE_DICTIONARY || encoding == PARQUET_PLAIN_DICTIONARY;
+}
+
 typedef enum {
     PARQUET_DATA_PAGE = 0,
     PARQUET_INDEX_PAGE = 1,
@@ -119,4 +123,3 @@ bool parquet_bound_is_usable(const parquet_leaf *leaf, GBytes *bound);
 int parquet_compare_bounds(const parquet_leaf *leaf, GBytes *left, GBytes *right);
 // A big-endian two's complement number of 1 to 16 bytes.
 decimal_digits parquet_read_decimal(const uint8_t *bytes, size_t length);
-void parquet_statistics_clear(parquet_statistics *statistics);

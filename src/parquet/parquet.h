@@ -52,6 +52,14 @@ typedef struct {
     GBytes *maximum;
 } parquet_statistics;
 
+void parquet_statistics_clear(parquet_statistics *statistics);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(parquet_statistics, parquet_statistics_clear)
+
+// What the footer says, and can be trusted, of a top-level column of one row group. The bounds are
+// for parquet_decode_bound with the file's own field. The caller clears the result.
+parquet_statistics parquet_column_statistics(const parquet_file *file, size_t row_group,
+                                             size_t column);
+
 // One leaf column of one row group, encoded and ready to be written. The leaf's type and levels
 // follow from its data_field as Spark would write it: three-level lists, timestamps in
 // microseconds, and decimals in INT32, INT64 or the shortest fixed-length array.

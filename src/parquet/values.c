@@ -1,0 +1,318 @@
+// Opens pages, and turns plain values into weft's.
+#include "parquet/values.h"
+
+#include <libdeflate.h>
+#include <math.h>
+
+enum { LENGTH_PREFIX = 4, UUID_TEXT = 36, JULIAN_DAY_OF_1970 = 2440588 };
+#define MICROSECONDS_A_DAY UINT64_C(86400000000)
+
+weft_status parquet_damaged_page(weft_error *err, const char *reason) {
+    return error_set(err, WEFT_CORRUPT, "a page is damaged: %s", reason);
+}
+
+static weft_status too_few_values(weft_error *err) {
+    return parquet_damaged_page(err, "it holds fewer values than its header says");
+}
+
+weft_status parquet_verify_checksum(const parquet_page_header *header, const uint8_t *body,
+                                    weft_error *err) {
+    if (header->has_checksum &&
+        libdeflate_crc32(0, body, header->compressed_size) != header->checksum) {
+        return parquet_damaged_page(err, "it fails its checksum");
+    }
+    return WEFT_OK;
+}
+
+static int level_width(int largest) {
+    return largest > 0 ? (int)g_bit_storage(largest) : 0;
+}
+
+// Takes bytes that follow their length.
+static bool take_prefixed(byte_range *from, byte_range *out) {
+    if (range_length(*from) < LENGTH_PREFIX ||
+        parquet_load32(from->next) > range_length(*from) - LENGTH_PREFIX) {
+        return false;
+    }
+    out->next = from->next + LENGTH_PREFIX;
+    from->next = out->end = out->next + parquet_load32(from->next);
+    return true;
+}
+
+// The deprecated form of levels has no runs, and fills each byte from its top.
+static bool take_packed_levels(byte_range *from, int width, size_t count, arena *memory,
+                               run_reader *out) {
+    size_t length = (count * width + 7) / 8;
+    if (length > range_length(*from)) {
+        return false;
+    }
+    uint8_t *bytes = arena_allocate_zeroed(memory, length + PARQUET_SLACK);
+    for (size_t bit = 0; bit < count * width; bit++) {
+        size_t to = bit - bit % width + (width - 1 - bit % width);
+        bytes[to / 8] |= (from->next[bit / 8] >> (7 - bit % 8) & 1) << to % 8;
+    }
+    from->next += length;
+    *out = (run_reader){.width = width, .left = count, .packed = bytes};
+    return true;
+}
+
+static bool take_levels(byte_range *from, int largest, bool is_packed, size_t count, arena *memory,
+                        run_reader *out) {
+    byte_range runs;
+    if (largest == 0) {
+        return true;
+    }
+    if (is_packed) {
+        return take_packed_levels(from, level_width(largest), count, memory, out);
+    }
+    if (!take_prefixed(from, &runs)) {
+        return false;
+    }
+    *out = runs_open(runs.next, range_length(runs), level_width(largest));
+    return true;
+}
+
+weft_status parquet_open_page(const parquet_leaf *leaf, parquet_codec codec,
+                              const parquet_page_header *header, const uint8_t *body, arena *memory,
+                              page_contents *out, weft_error *err) {
+    size_t size = header->uncompressed_size;
+    size_t levels = (size_t)header->repetition_bytes + header->definition_bytes;
+    uint8_t *bytes = arena_allocate(memory, size + PARQUET_SLACK);
+    memcpy(bytes, body, levels);
+    memset(bytes + size, 0, PARQUET_SLACK);
+    TRY(parquet_decompress(header->is_raw ? PARQUET_UNCOMPRESSED : codec, body + levels,
+                           header->compressed_size - levels, bytes + levels, size - levels, err));
+    *out = (page_contents){.values = {bytes + levels, bytes + size}};
+    if (header->kind == PARQUET_DATA_PAGE_V2) {
+        out->repetitions =
+            runs_open(bytes, header->repetition_bytes, level_width(leaf->max_repetition));
+        out->definitions = runs_open(bytes + header->repetition_bytes, header->definition_bytes,
+                                     level_width(leaf->max_definition));
+    } else if (header->kind == PARQUET_DATA_PAGE &&
+               !(take_levels(&out->values, leaf->max_repetition, header->packed_repetitions,
+                             header->value_count, memory, &out->repetitions) &&
+                 take_levels(&out->values, leaf->max_definition, header->packed_definitions,
+                             header->value_count, memory, &out->definitions))) {
+        return parquet_damaged_page(err, "its levels run past its end");
+    }
+    return WEFT_OK;
+}
+
+weft_status parquet_open_value_runs(parquet_encoding encoding, byte_range values, run_reader *out,
+                                    weft_error *err) {
+    byte_range runs = {values.end, values.end};
+    int width = 1;
+    if (range_length(values) > 0 && encoding != PARQUET_RLE) {
+        width = *values.next;
+        runs.next = values.next + 1;
+    } else if (range_length(values) > 0 && !take_prefixed(&values, &runs)) {
+        return too_few_values(err);
+    }
+    if (width > 32) {
+        return parquet_damaged_page(err, "its dictionary indexes are wider than 32 bits");
+    }
+    *out = runs_open(runs.next, range_length(runs), width);
+    return WEFT_OK;
+}
+
+static bool is_ascii(const uint8_t *bytes, size_t length) {
+    uint8_t all = 0;
+    for (size_t i = 0; i < length; i++) {
+        all |= bytes[i];
+    }
+    return all < 0x80;
+}
+
+// Unlike GLib, Parquet allows the character NUL.
+static bool is_utf8(byte_span text) {
+    const char *end = text.data + text.length;
+    const char *stop = text.data;
+    while (!g_utf8_validate_len(stop, end - stop, &stop)) {
+        if (*stop++ != '\0') {
+            return false;
+        }
+    }
+    return true;
+}
+
+static inline bool take_bytes(byte_range *values, int width, byte_range *out) {
+    if (width == 0) {
+        return take_prefixed(values, out);
+    }
+    *out = (byte_range){values->next, values->next + width};
+    values->next += width;
+    return true;
+}
+
+static weft_status decode_spans(const parquet_leaf *leaf, byte_range *values, size_t count,
+                                byte_span *spans, weft_error *err) {
+    byte_range rest = *values;
+    for (size_t i = 0; i < count; i++) {
+        byte_range value;
+        if (!take_bytes(&rest, leaf->width, &value)) {
+            return too_few_values(err);
+        }
+        spans[i] = (byte_span){(const char *)value.next, range_length(value)};
+    }
+    // Short lengths pass for ASCII too, so one sweep settles most columns.
+    if (leaf->field->kind == TYPE_STRING && !is_ascii(values->next, rest.next - values->next)) {
+        for (size_t i = 0; i < count; i++) {
+            if (!is_ascii((const uint8_t *)spans[i].data, spans[i].length) && !is_utf8(spans[i])) {
+                return error_set(err, WEFT_CORRUPT, "a page holds text that is not valid UTF-8");
+            }
+        }
+    }
+    *values = rest;
+    return WEFT_OK;
+}
+
+static weft_status decode_byte_decimals(int width, byte_range *values, size_t count,
+                                        decimal_digits *out, weft_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        byte_range value;
+        if (!take_bytes(values, width, &value)) {
+            return too_few_values(err);
+        }
+        size_t length = range_length(value);
+        out[i] = length > 0 ? parquet_read_decimal(value.next, length) : 0;
+    }
+    return WEFT_OK;
+}
+
+static inline int64_t load_signed(const uint8_t *bytes, size_t index, int width) {
+    return width == 4 ? (int32_t)parquet_load32(bytes + index * 4)
+                      : (int64_t)parquet_load64(bytes + index * 8);
+}
+
+static void decode_unsigned(const uint8_t *bytes, int width, size_t count, void *slots) {
+    for (size_t i = 0; i < count; i++) {
+        if (width == 4) {
+            ((int64_t *)slots)[i] = parquet_load32(bytes + i * 4);
+        } else {
+            ((decimal_digits *)slots)[i] = parquet_load64(bytes + i * 8);
+        }
+    }
+}
+
+static weft_status decode_millis(const uint8_t *bytes, int width, size_t count, int64_t *out,
+                                 weft_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        if (__builtin_mul_overflow(load_signed(bytes, i, width), 1000, &out[i])) {
+            return error_set(err, WEFT_TYPE,
+                             "the timestamp %" G_GINT64_FORMAT
+                             " ms is too far from 1970 to be held",
+                             load_signed(bytes, i, width));
+        }
+    }
+    return WEFT_OK;
+}
+
+static void decode_nanos(const uint8_t *bytes, size_t count, int64_t *out) {
+    for (size_t i = 0; i < count; i++) {
+        int64_t nanos = load_signed(bytes, i, 8);
+        out[i] = nanos / 1000 - (nanos % 1000 < 0);
+    }
+}
+
+// The arithmetic wraps as Spark's does, which gives back what Spark wrote even for distant years.
+static void decode_int96(const uint8_t *bytes, size_t count, int64_t *out) {
+    for (size_t i = 0; i < count; i++, bytes += 12) {
+        uint64_t days = (int64_t)(int32_t)parquet_load32(bytes + 8) - JULIAN_DAY_OF_1970;
+        out[i] = (int64_t)(days * MICROSECONDS_A_DAY + (int64_t)parquet_load64(bytes) / 1000);
+    }
+}
+
+static void decode_float16(const uint8_t *bytes, size_t count, float *out) {
+    for (size_t i = 0; i < count; i++, bytes += 2) {
+        int exponent = bytes[1] >> 2 & 0x1f;
+        int fraction = (bytes[1] & 3) << 8 | bytes[0];
+        float size = exponent == 0x1f ? (fraction ? NAN : INFINITY)
+                     : exponent == 0  ? ldexpf(fraction, -24)
+                                      : ldexpf(fraction + 1024, exponent - 25);
+        out[i] = bytes[1] & 0x80 ? -size : size;
+    }
+}
+
+static void decode_uuids(const uint8_t *bytes, size_t count, byte_span *out, arena *memory) {
+    char *text = arena_allocate(memory, count * UUID_TEXT);
+    for (size_t i = 0; i < count; i++) {
+        out[i] = (byte_span){text, UUID_TEXT};
+        for (int at = 0; at < 16; at++, bytes++) {
+            if (at == 4 || at == 6 || at == 8 || at == 10) {
+                *text++ = '-';
+            }
+            *text++ = "0123456789abcdef"[*bytes >> 4];
+            *text++ = "0123456789abcdef"[*bytes & 15];
+        }
+    }
+}
+
+static void decode_as_stored(const parquet_leaf *leaf, const uint8_t *bytes, size_t count,
+                             void *slots) {
+    if (leaf->field->kind != TYPE_DECIMAL) {
+        memcpy(slots, bytes, count * type_width(leaf->field->kind));
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        ((decimal_digits *)slots)[i] = load_signed(bytes, i, leaf->width);
+    }
+}
+
+weft_status parquet_decode_plain(const parquet_source_leaf *source, byte_range *values,
+                                 size_t count, void *slots, arena *memory, weft_error *err) {
+    const parquet_leaf *leaf = &source->leaf;
+    const uint8_t *bytes = values->next;
+    if (count * leaf->width > range_length(*values)) {
+        return too_few_values(err);
+    }
+    type_kind kind = leaf->field->kind;
+    if (leaf->physical >= PARQUET_BYTE_ARRAY && source->reading == READ_AS_STORED &&
+        kind != TYPE_NULL) {
+        return kind == TYPE_DECIMAL ? decode_byte_decimals(leaf->width, values, count, slots, err)
+                                    : decode_spans(leaf, values, count, slots, err);
+    }
+    values->next += count * leaf->width;
+    switch (source->reading) {
+    case READ_AS_STORED:
+        decode_as_stored(leaf, bytes, count, slots);
+        break;
+    case READ_UNSIGNED:
+        decode_unsigned(bytes, leaf->width, count, slots);
+        break;
+    case READ_MILLIS:
+        return decode_millis(bytes, leaf->width, count, slots, err);
+    case READ_NANOS:
+        decode_nanos(bytes, count, slots);
+        break;
+    case READ_INT96:
+        decode_int96(bytes, count, slots);
+        break;
+    case READ_FLOAT16:
+        decode_float16(bytes, count, slots);
+        break;
+    case READ_UUID:
+        decode_uuids(bytes, count, slots, memory);
+        break;
+    }
+    return WEFT_OK;
+}
+
+weft_status parquet_decode_dictionary(const parquet_source_leaf *source,
+                                      const parquet_page_header *header, byte_range values,
+                                      arena *memory, column_vector *out, weft_error *err) {
+    const parquet_leaf *leaf = &source->leaf;
+    size_t count = header->value_count;
+    if (leaf->physical == PARQUET_BOOLEAN ||
+        (header->encoding != PARQUET_PLAIN && header->encoding != PARQUET_PLAIN_DICTIONARY)) {
+        return parquet_damaged_page(err, "its dictionary is not a list of plain values");
+    }
+    if (count * (leaf->width > 0 ? leaf->width : LENGTH_PREFIX) > range_length(values)) {
+        return too_few_values(err);
+    }
+    *out = (column_vector){
+        .field = leaf->field,
+        .length = count,
+        .values = arena_allocate(memory, count * type_width(leaf->field->kind)),
+    };
+    return parquet_decode_plain(source, &values, count, out->values, memory, err);
+}

@@ -1,0 +1,37 @@
+// What the datetime*.c files share.
+#pragma once
+#include "base/datetime.h"
+
+enum { FRACTION_DIGITS = 7 };
+
+// The standard formats whose meaning a culture decides.
+#define CULTURE_FORMATS "dDtTMYfFgG"
+
+struct datetime_culture {
+    const char *months[12];
+    const char *months_after_day[12]; // Many languages decline a month's name beside a day.
+    const char *short_months[12];
+    const char *days[7];
+    const char *short_days[7];
+    const char *day_halves[2];
+    const char *era;
+    const char *date_separator;
+    const char *time_separator;
+    const char *patterns[sizeof CULTURE_FORMATS - 1];
+};
+
+const datetime_culture *datetime_culture_or_invariant(const datetime_culture *culture);
+// The custom pattern that a format stands for, or NULL for an unknown standard format.
+// Replaces *culture with the one that applies to it.
+const char *datetime_expand_format(const char *format, const datetime_culture **culture);
+
+// One step of a custom pattern: a run of one specifier, or literal text if `letter` is 0.
+typedef struct {
+    char letter;
+    int count; // Of letters, or of the bytes of `text`.
+    const char *text;
+} datetime_token;
+
+// Reads the token at *pattern, which is not at its end. False if the pattern is malformed there.
+bool datetime_next_token(const char **pattern, const datetime_culture *culture,
+                         datetime_token *out);

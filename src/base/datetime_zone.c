@@ -1,8 +1,8 @@
 // Windows time zones, by ICU's rules for the place that stands for each.
 #include "base/datetime.h"
 
-#include <unicode/stringoptions.h>
 #include <unicode/ucal.h>
+#include <unicode/uchar.h>
 #include <unicode/ustring.h>
 
 enum { LONGEST_NAME = 64, TICKS_PER_MILLISECOND = 10000 };
@@ -12,8 +12,19 @@ struct datetime_zone {
     UCalendar *calendar;
 };
 
+// Microsoft's docs tell users to try a zone's name without its punctuation.
+static bool is_same_name(const UChar *left, const UChar *right) {
+    for (;; left++, right++) {
+        left += u_strspn(left, u".()");
+        right += u_strspn(right, u".()");
+        if (!*left || u_tolower(*left) != u_tolower(*right)) {
+            return *left == *right;
+        }
+    }
+}
+
 // ICU matches a Windows name exactly. This finds its spelling, which takes a few milliseconds.
-static bool correct_case(UChar *windows_name) {
+static bool correct_spelling(UChar *windows_name) {
     UErrorCode status = U_ZERO_ERROR;
     UEnumeration *places = ucal_openTimeZones(&status);
     bool found = false;
@@ -21,7 +32,7 @@ static bool correct_case(UChar *windows_name) {
         UChar name[LONGEST_NAME] = {0};
         UErrorCode unmapped = U_ZERO_ERROR;
         found = ucal_getWindowsTimeZoneID(place, -1, name, LONGEST_NAME - 1, &unmapped) > 0 &&
-                u_strcasecmp(name, windows_name, U_FOLD_CASE_DEFAULT) == 0;
+                is_same_name(name, windows_name);
         if (found) {
             u_strcpy(windows_name, name);
         }
@@ -50,7 +61,7 @@ weft_status datetime_find_zone(const char *name, datetime_zone **out, weft_error
     UErrorCode status = U_ZERO_ERROR;
     u_strFromUTF8(windows_name, LONGEST_NAME - 1, NULL, name, -1, &status);
     UCalendar *calendar = open_calendar(windows_name);
-    if (!calendar && correct_case(windows_name)) {
+    if (!calendar && correct_spelling(windows_name)) {
         calendar = open_calendar(windows_name);
     }
     if (!calendar) {

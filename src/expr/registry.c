@@ -11,6 +11,7 @@ static const expr_function accessors[] = {
     {"dataset", "()", 0, {0}, NULL, "In a dataset, its parameters."},
     {"item", "()", 0, {0}, NULL, "The current item of a ForEach or a Filter."},
     {"linkedService", "()", 0, {0}, NULL, "In a linked service, its parameters."},
+    {"parameters", "(name)", 1, {EXPR_STRING}, NULL, "In an ARM template, its parameter."},
     {"pipeline", "()", 0, {0}, NULL, "The run's `parameters` and system variables."},
     {"trigger", "()", 0, {0}, NULL, "The times and the `outputs` of what started the run."},
     {"triggerBody", "()", 0, {0}, NULL, "The event that started the run."},

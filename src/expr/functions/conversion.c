@@ -53,7 +53,8 @@ static weft_status to_string(expr_call *call, weft_error *err) {
 static weft_status to_json(expr_call *call, weft_error *err) {
     expr_text text = expr_text_of(call->arguments[0]);
     if (!text.bytes) {
-        return expr_xml_to_json(call, err);
+        return call->arguments[0] ? expr_xml_to_json(call, err)
+                                  : expr_return(call, json_object_new_object());
     }
     TRY(expr_spend(call, text.length, err));
     json_object *value = NULL;
@@ -261,7 +262,12 @@ const expr_function expr_conversion_functions[] = {
     {"encodeUriComponent", "(value)", 1, {EXPR_ANY}, to_uri, "The same as `uriComponent`."},
     {"float", "(value)", 1, {EXPR_ANY}, to_float, "A number, or its text, as a float."},
     {"int", "(value)", 1, {EXPR_ANY}, to_int, "A whole number, or its text, as an integer."},
-    {"json", "(value)", 1, {DOCUMENT}, to_json, "The value that JSON text, or XML, stands for."},
+    {"json",
+     "(value)",
+     1,
+     {DOCUMENT | EXPR_NULL},
+     to_json,
+     "The value that JSON text or XML stands for; `{}` for null."},
     {"string", "(value)", 1, {EXPR_ANY}, to_string, "The value as text."},
     {"uriComponent",
      "(value)",
@@ -290,7 +296,7 @@ const expr_function expr_conversion_functions[] = {
     {"xpath",
      "(xml, path)",
      2,
-     {EXPR_OBJECT, EXPR_STRING},
+     {DOCUMENT, EXPR_STRING},
      expr_xpath,
      "An array of the nodes that XPath 1.0 selects, or its number, string or boolean."},
     {0},

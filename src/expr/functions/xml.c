@@ -26,9 +26,8 @@ static weft_status parse_xml(expr_call *call, const GString *text, xmlDoc **out,
 }
 
 static weft_status read_xml_argument(expr_call *call, xmlDoc **out, weft_error *err) {
-    if (!expr_content_type(call->arguments[0])) {
-        bool for_json = call->count == 1;
-        return expr_refuse(call, 0, for_json ? "a string or XML" : "XML, as xml() gives it", err);
+    if (expr_has_kind(call->arguments[0], EXPR_OBJECT) && !expr_content_type(call->arguments[0])) {
+        return expr_refuse(call, 0, "a string or XML", err);
     }
     g_autoptr(GString) text = g_string_new(NULL);
     expr_write_bytes(text, call->arguments[0]);

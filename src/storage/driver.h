@@ -11,6 +11,7 @@ typedef struct {
 } storage_place;
 
 typedef struct {
+    bool keys_are_urls; // So they keep their escapes, their query and a closing '/'.
     // Sets *root to the key that `address` names.
     weft_status (*open)(const char *address, const json_object *binding, void **backend,
                         char **root, weft_error *err);
@@ -18,11 +19,12 @@ typedef struct {
     char *(*address)(const void *backend, const char *key);
     // Fills all but the path.
     weft_status (*stat)(const storage_place *place, storage_entry *entry, weft_error *err);
+    weft_status (*open_input)(const storage_place *place, storage_input **out, weft_error *err);
+    // The rest are NULL for a store that only serves files by name.
     // Adds entries in any order, with paths from the place.
     weft_status (*list)(const storage_place *place, storage_listing how, GPtrArray *entries,
                         weft_error *err);
     weft_status (*remove)(const storage_place *place, weft_error *err);
-    weft_status (*open_input)(const storage_place *place, storage_input **out, weft_error *err);
     weft_status (*create_output)(const storage_place *place, storage_output **out, weft_error *err);
 } storage_driver;
 
@@ -31,6 +33,8 @@ extern const storage_driver storage_local, storage_http, storage_blob, storage_a
 
 // Resolves ".", ".." and doubled slashes. NULL if the path climbs above its start.
 char *storage_clean_path(const char *path);
+// A path in the form that the store's entries have. NULL if it would leave the store.
+char *storage_normal_path(const storage *store, const char *path);
 // Joins two paths, of which either may be empty.
 char *storage_join(const char *folder, const char *path);
 GPtrArray *storage_entries_new(void);
@@ -64,6 +68,7 @@ struct storage_input {
     weft_task *task; // May be NULL.
     storage *store;  // Keeps the backend alive; may be NULL.
     bool seekable;
+    bool is_web_page;
     bool uncounted; // Its bytes are no progress: they come from an input that counts its own.
     int64_t size;   // -1 until it is known.
     int64_t position;

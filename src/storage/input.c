@@ -31,6 +31,15 @@ const char *storage_input_address(const storage_input *input) {
     return input->address;
 }
 
+weft_status storage_input_expect_data(const storage_input *input, weft_error *err) {
+    if (input->is_web_page) {
+        error_describe(err, WEFT_CORRUPT, "%s sent an HTML page in place of the file",
+                       input->address);
+        return error_hint(err, "servers do that for an error or a login: open it in a browser");
+    }
+    return WEFT_OK;
+}
+
 int64_t storage_input_known_size(const storage_input *input) {
     return input->size;
 }

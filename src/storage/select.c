@@ -64,7 +64,7 @@ static void add_if_in_time(file_search *search, const storage_entry *entry) {
 static weft_status add_named(file_search *search, const char *folder, const char *name,
                              weft_error *err) {
     g_autofree char *path = storage_join(folder, name);
-    g_autofree char *clean = storage_clean_path(path);
+    g_autofree char *clean = storage_normal_path(search->store, path);
     if (clean && search->selection->modified_from == 0 && search->selection->modified_before == 0) {
         storage_entries_add(search->files, g_steal_pointer(&clean))->size = -1;
         return WEFT_OK;
@@ -178,9 +178,9 @@ weft_status storage_select(storage *store, const storage_selection *selection, w
         TRY(add_listed(&search, folder, err));
     } else if (is_given(selection->prefix)) {
         TRY(add_prefixed(&search, folder, err));
-    } else if (is_given(selection->file) && !is_given(selection->folder_pattern) &&
-               !is_given(selection->file_pattern)) {
-        TRY(add_named(&search, folder, selection->file, err));
+    } else if ((is_given(selection->file) || !storage_can_list(store)) &&
+               !is_given(selection->folder_pattern) && !is_given(selection->file_pattern)) {
+        TRY(add_named(&search, folder, selection->file ? selection->file : "", err));
     } else {
         const char *pattern = selection->folder_pattern ? selection->folder_pattern : "";
         g_auto(GStrv) names = g_strsplit(pattern, "/", -1);

@@ -24,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage, storage_unref)
 
 // Whether the root is a folder of this machine.
 bool storage_is_local(const storage *store);
+// False for a web server, which only serves files by name.
+bool storage_can_list(const storage *store);
 // The full address, with no credential in it; an absolute path if local. The caller frees it.
 char *storage_address(const storage *store, const char *path);
 
@@ -83,6 +85,9 @@ MUST_USE weft_status storage_input_open(storage *store, const char *path, weft_t
 // Takes a reference of its own to `bytes`.
 storage_input *storage_input_from_bytes(GBytes *bytes, const char *address);
 const char *storage_input_address(const storage_input *input);
+// Fails if a web server sent an HTML page, as it may for an error or a login. Opening has checked
+// this already where the address ends like a data file's.
+MUST_USE weft_status storage_input_expect_data(const storage_input *input, weft_error *err);
 // The size if it is known without any I/O, else -1.
 int64_t storage_input_known_size(const storage_input *input);
 // Reads on from the last such read. Fills the buffer unless the file ends first.

@@ -18,6 +18,8 @@ static const struct {
     const storage_driver *driver;
 } routes[] = {
     {NULL, "file://*", &storage_local},
+    {NULL, "http://*", &storage_http},
+    {NULL, "https://*", &storage_http},
 };
 
 static const storage_driver *find_driver(const char *address, const json_object *binding) {
@@ -59,6 +61,9 @@ weft_status storage_open_file(const char *address, const json_object *binding, s
     char *root = (*out)->root;
     char *slash = strrchr(root, '/');
     *path = g_strdup(slash ? slash + 1 : root);
+    if (slash && !slash[1]) {
+        return WEFT_OK; // A web address that ends in '/' is itself the file.
+    }
     *(slash ? slash : root) = '\0';
     return WEFT_OK;
 }
@@ -83,7 +88,29 @@ char *storage_clean_path(const char *path) {
 }
 
 char *storage_join(const char *folder, const char *path) {
-    return g_strconcat(folder, *folder && *path ? "/" : "", path, NULL);
+    bool needs_slash = *folder && *path && !g_str_has_suffix(folder, "/");
+    return g_strconcat(folder, needs_slash ? "/" : "", path, NULL);
+}
+
+char *storage_normal_path(const storage *store, const char *path) {
+    if (!store->driver->keys_are_urls || !path) {
+        return storage_clean_path(path);
+    }
+    // The server undoes escapes before it resolves "..".
+    g_autofree char *decoded = g_uri_unescape_segment(path, path + strcspn(path, "?"), NULL);
+    g_autofree char *clean = storage_clean_path(decoded ? decoded : path);
+    return clean ? g_strdup(path + strspn(path, "/")) : NULL;
+}
+
+static char *key_of(const storage *store, const char *path) {
+    bool is_query = store->driver->keys_are_urls && path[0] == '?';
+    return is_query ? g_strconcat(store->root, path, NULL) : storage_join(store->root, path);
+}
+
+static weft_status only_serves_files(const storage_place *place, const char *action,
+                                     weft_error *err) {
+    return error_set(err, WEFT_UNSUPPORTED, "cannot %s %s: a web server only serves files by name",
+                     action, place->address);
 }
 
 // A place with the text that it points to.
@@ -103,12 +130,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(located, located_clear)
 
 static weft_status locate(storage *store, const char *path, weft_task *task, located *at,
                           weft_error *err) {
-    at->path = storage_clean_path(path);
+    at->path = storage_normal_path(store, path);
     if (!at->path) {
         g_autofree char *root = storage_address(store, "");
         return error_set(err, WEFT_DENIED, "the path '%s' would leave its store, %s", path, root);
     }
-    at->key = storage_join(store->root, at->path);
+    at->key = key_of(store, at->path);
     at->address = store->driver->address(store->backend, at->key);
     at->place = (storage_place){store->backend, at->key, at->address, task};
     return WEFT_OK;
@@ -145,13 +172,17 @@ void storage_unref(storage *store) {
     g_free(store);
 }
 
+bool storage_can_list(const storage *store) {
+    return store->driver->list != NULL;
+}
+
 bool storage_is_local(const storage *store) {
     return store->driver == &storage_local;
 }
 
 char *storage_address(const storage *store, const char *path) {
-    g_autofree char *clean = storage_clean_path(path);
-    g_autofree char *key = storage_join(store->root, clean ? clean : path);
+    g_autofree char *clean = storage_normal_path(store, path);
+    g_autofree char *key = key_of(store, clean ? clean : path);
     return store->driver->address(store->backend, key);
 }
 
@@ -216,6 +247,9 @@ weft_status storage_list(storage *store, const char *folder, storage_listing how
     *out = NULL;
     g_auto(located) at = {0};
     TRY(locate(store, folder, task, &at, err));
+    if (!store->driver->list) {
+        return only_serves_files(&at.place, "list", err);
+    }
     g_autoptr(GPtrArray) entries = storage_entries_new();
     TRY(store->driver->list(&at.place, how, entries, err));
     for (guint i = 0; *at.path && i < entries->len; i++) {
@@ -231,6 +265,9 @@ weft_status storage_list(storage *store, const char *folder, storage_listing how
 weft_status storage_delete(storage *store, const char *path, weft_task *task, weft_error *err) {
     g_auto(located) at = {0};
     TRY(locate(store, path, task, &at, err));
+    if (!store->driver->remove) {
+        return only_serves_files(&at.place, "delete", err);
+    }
     return store->driver->remove(&at.place, err);
 }
 
@@ -249,6 +286,9 @@ weft_status storage_output_create(storage *store, const char *path, weft_task *t
     *out = NULL;
     g_auto(located) at = {0};
     TRY(locate(store, path, task, &at, err));
+    if (!store->driver->create_output) {
+        return only_serves_files(&at.place, "write", err);
+    }
     if (!*at.path) {
         return error_set(err, WEFT_INVALID, "a file in %s needs a name", at.address);
     }

@@ -95,6 +95,8 @@ static bool is_bare(const column_vector *column, size_t row) {
 void convert_write_json(GString *out, const column_vector *column, size_t row) {
     if (is_null(column, row)) {
         g_string_append(out, "null");
+    } else if (column->field->is_json) {
+        convert_write_text(out, column, row);
     } else if (column->field->kind == TYPE_STRING) {
         byte_span text = column->spans[row];
         json_write_string(out, text.length > 0 ? text.data : "", text.length);

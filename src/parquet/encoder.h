@@ -35,3 +35,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(parquet_row_group, parquet_row_group_free)
 // footer and fills `summary`, if that is not NULL; the caller publishes the output.
 row_writer *parquet_open_writer(storage_output *output, const data_field *schema,
                                 parquet_codec codec, parquet_summary *summary);
+
+// Appends a column that is neither nested nor boolean in the plain encoding, leaving out its nulls.
+void parquet_encode_plain(GByteArray *out, const column_vector *values);

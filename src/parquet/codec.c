@@ -172,3 +172,15 @@ weft_status parquet_decompress(parquet_codec codec, const uint8_t *bytes, size_t
     }
     return WEFT_OK;
 }
+
+bool parquet_frame_has_size(parquet_codec codec, const uint8_t *bytes, size_t length, size_t size) {
+    size_t stated = length;
+    if (codec == PARQUET_SNAPPY) {
+        snappy_uncompressed_length((const char *)bytes, length, &stated);
+    } else if (codec == PARQUET_ZSTD) {
+        stated = ZSTD_getFrameContentSize(bytes, length);
+    } else if (codec == PARQUET_GZIP && length >= sizeof(uint32_t)) {
+        stated = parquet_load32(bytes + length - sizeof(uint32_t));
+    }
+    return stated == size;
+}

@@ -165,7 +165,7 @@ weft_status parquet_cursor_read(parquet_cursor *cursor, size_t rows, arena *memo
         leaf_reader *reader = &cursor->readers[i];
         weft_status status = leaf_reader_read(reader, rows, memory, &leaves[i], err);
         if (status == WEFT_OK && cursor->rows_left == 0 && !leaf_reader_is_finished(reader)) {
-            status = parquet_damaged_page(err, "the column has more rows than the footer counts");
+            status = parquet_damaged_page(err, PAGE_HAS_WRONG_ROWS);
         }
         if (status != WEFT_OK) {
             return parquet_blame_chunk(cursor->file, cursor->row_group, column->first_leaf + i,
@@ -173,7 +173,7 @@ weft_status parquet_cursor_read(parquet_cursor *cursor, size_t rows, arena *memo
         }
     }
     if (!assemble(column, leaves, memory, out) || out->length != rows) {
-        parquet_damaged_page(err, "the levels of a nested column contradict each other");
+        (void)parquet_damaged_page(err, PAGE_HAS_WRONG_LEVELS);
         return parquet_blame_chunk(cursor->file, cursor->row_group, column->first_leaf, err);
     }
     return WEFT_OK;

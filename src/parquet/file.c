@@ -317,6 +317,26 @@ int64_t parquet_row_group_rows(const parquet_file *file, size_t row_group) {
     return file->groups[row_group].rows;
 }
 
+int64_t parquet_row_group_bytes(const parquet_file *file, size_t row_group) {
+    const parquet_source_group *group = &file->groups[row_group];
+    int64_t bytes = 0;
+    for (size_t i = 0; i < file->leaves->len && group->rows > 0; i++) {
+        bytes += group->chunks[i].size;
+    }
+    return bytes;
+}
+
+bool parquet_uses_codec(const parquet_file *file, parquet_codec codec) {
+    for (size_t i = 0; i < file->group_count; i++) {
+        for (size_t leaf = 0; leaf < file->leaves->len; leaf++) {
+            if (file->groups[i].chunks[leaf].codec != codec) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static GBytes *copy_bound(byte_span bound) {
     return bound.data ? g_bytes_new(bound.data, bound.length) : NULL;
 }
@@ -345,12 +365,17 @@ parquet_statistics parquet_source_statistics(const parquet_file *file, size_t ro
     return statistics;
 }
 
-parquet_statistics parquet_column_statistics(const parquet_file *file, size_t row_group,
-                                             size_t column) {
+int64_t parquet_column_bounds(const parquet_file *file, size_t row_group, size_t column,
+                              arena *memory, column_vector *minimum, column_vector *maximum) {
     const parquet_node *node = &file->root.children[column];
-    return field_is_nested(node->field)
-               ? (parquet_statistics){.null_count = -1}
-               : parquet_source_statistics(file, row_group, node->first_leaf);
+    *minimum = *maximum = (column_vector){.field = node->field};
+    if (field_is_nested(node->field)) {
+        return -1;
+    }
+    g_auto(parquet_statistics) known = parquet_source_statistics(file, row_group, node->first_leaf);
+    parquet_decode_bound(known.minimum, node->field, memory, minimum);
+    parquet_decode_bound(known.maximum, node->field, memory, maximum);
+    return known.null_count;
 }
 
 weft_status parquet_blame_chunk(const parquet_file *file, size_t row_group, size_t leaf,

@@ -47,7 +47,7 @@ static weft_status fill_window(leaf_reader *reader, size_t needed, weft_error *e
         return WEFT_OK;
     }
     if (needed - kept > unread) {
-        return parquet_damaged_page(err, "its header does not fit the rest of its column chunk");
+        return parquet_damaged_page(err, PAGE_OVERRUNS_CHUNK);
     }
     bool is_local = g_path_is_absolute(storage_input_address(reader->file->input));
     size_t more = MIN(unread, needed - kept + (is_local ? LOCAL_WINDOW : REMOTE_WINDOW));
@@ -81,12 +81,9 @@ static weft_status take_page(leaf_reader *reader, parquet_page_header *header, c
 static weft_status load_dictionary(leaf_reader *reader, const parquet_page_header *header,
                                    const uint8_t *body, weft_error *err) {
     if (reader->dictionary.field) {
-        return parquet_damaged_page(err, "its header makes it the column's second dictionary");
+        return parquet_damaged_page(err, PAGE_HAS_WRONG_DICTIONARY);
     }
-    page_contents page;
-    TRY(parquet_open_page(&reader->source->leaf, reader->codec, header, body,
-                          &reader->dictionary_memory, &page, err));
-    return parquet_decode_dictionary(reader->source, header, page.values,
+    return parquet_decode_dictionary(reader->source, reader->codec, header, body,
                                      &reader->dictionary_memory, &reader->dictionary, err);
 }
 
@@ -122,10 +119,6 @@ static void release_page(leaf_reader *reader, bool is_borrowed) {
     reader->page_memory = (arena){0};
 }
 
-static weft_status damaged_levels(weft_error *err) {
-    return parquet_damaged_page(err, "its levels do not match its header");
-}
-
 // `has_values`: the read in progress has taken some already.
 static weft_status next_page(leaf_reader *reader, bool has_values, weft_error *err) {
     const parquet_leaf *leaf = &reader->source->leaf;
@@ -138,7 +131,7 @@ static weft_status next_page(leaf_reader *reader, bool has_values, weft_error *e
         }
     } while (header.kind == PARQUET_DICTIONARY_PAGE || header.value_count == 0);
     if (header.value_count > reader->unopened_values) {
-        return parquet_damaged_page(err, "its header counts more values than the footer does");
+        return parquet_damaged_page(err, PAGE_HAS_TOO_MANY_VALUES);
     }
     release_page(reader, has_values && leaf->physical >= PARQUET_BYTE_ARRAY &&
                              !parquet_uses_dictionary(reader->encoding));
@@ -150,7 +143,7 @@ static weft_status next_page(leaf_reader *reader, bool has_values, weft_error *e
         uint8_t *levels = arena_allocate(&reader->page_memory, reader->page_left);
         reader->repetitions = levels;
         if (!runs_read_bytes(&reader->page.repetitions, levels, reader->page_left)) {
-            return damaged_levels(err);
+            return parquet_damaged_page(err, PAGE_HAS_WRONG_LEVELS);
         }
     }
     return open_values(reader, &header, err);
@@ -176,7 +169,7 @@ static weft_status read_indexed(leaf_reader *reader, char *slots, size_t count, 
             is_wrong |= indexes[i] >= limit;
         }
         if (is_wrong) {
-            return parquet_damaged_page(err, "its values are not all in its dictionary");
+            return parquet_damaged_page(err, PAGE_HAS_WRONG_INDEXES);
         }
         if (width == 4) {
             look_up(slots, reader->dictionary.values, indexes, block, 4);
@@ -198,7 +191,7 @@ static weft_status read_values(leaf_reader *reader, void *slots, size_t count, a
     if (leaf->physical == PARQUET_BOOLEAN) {
         return runs_read_bytes(&reader->value_runs, slots, count)
                    ? WEFT_OK
-                   : parquet_damaged_page(err, "its values do not decode");
+                   : parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
     }
     if (parquet_uses_dictionary(reader->encoding)) {
         return read_indexed(reader, slots, count, err);
@@ -251,7 +244,7 @@ static weft_status take_levels(leaf_reader *reader, size_t count, arena *memory,
         uint8_t *levels = out->definitions + out->count;
         if (!runs_read_bytes(&reader->page.definitions, levels, count) ||
             (defined = count_defined(levels, count, leaf->max_definition)) < 0) {
-            return damaged_levels(err);
+            return parquet_damaged_page(err, PAGE_HAS_WRONG_LEVELS);
         }
     }
     if (leaf->max_repetition > 0) {
@@ -299,7 +292,7 @@ weft_status leaf_reader_read(leaf_reader *reader, size_t rows, arena *memory, le
         TRY(take_levels(reader, levels_of_rows(reader, &rows), memory, out, err));
     }
     if (rows > 0 || (out->repetitions && out->count > 0 && out->repetitions[0] != 0)) {
-        return parquet_damaged_page(err, "the column's rows are not those that the footer counts");
+        return parquet_damaged_page(err, PAGE_HAS_WRONG_ROWS);
     }
     return WEFT_OK;
 }

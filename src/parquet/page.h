@@ -116,6 +116,8 @@ size_t parquet_compress(parquet_codec codec, const void *bytes, size_t length, v
 // Fails unless the bytes decompress to exactly `size`.
 MUST_USE weft_status parquet_decompress(parquet_codec codec, const uint8_t *bytes, size_t length,
                                         uint8_t *out, size_t size, weft_error *err);
+// Whether compressed bytes say of themselves that they hold `size` bytes.
+bool parquet_frame_has_size(parquet_codec codec, const uint8_t *bytes, size_t length, size_t size);
 
 // Whether a bound is present, well formed and not NaN.
 bool parquet_bound_is_usable(const parquet_leaf *leaf, GBytes *bound);

@@ -17,6 +17,11 @@ const data_field *parquet_schema(const parquet_file *file);
 int64_t parquet_rows(const parquet_file *file);
 size_t parquet_row_group_count(const parquet_file *file);
 int64_t parquet_row_group_rows(const parquet_file *file, size_t row_group);
+int64_t parquet_row_group_bytes(const parquet_file *file, size_t row_group); // Compressed.
+// What the footer says of a top-level column of one row group: returns the number of nulls, or -1,
+// and sets each bound to one row, or to none if it cannot be trusted. Bounds leave NaN out.
+int64_t parquet_column_bounds(const parquet_file *file, size_t row_group, size_t column,
+                              arena *memory, column_vector *minimum, column_vector *maximum);
 
 // Decodes one top-level column of one row group, from start to end.
 typedef struct parquet_cursor parquet_cursor;
@@ -43,6 +48,9 @@ typedef enum {
     PARQUET_LZ4_RAW = 7,
 } parquet_codec;
 
+// Whether every chunk has this codec.
+bool parquet_uses_codec(const parquet_file *file, parquet_codec codec);
+
 // What is known of the values in one leaf column.
 typedef struct {
     int64_t null_count; // -1 if unknown.
@@ -54,11 +62,6 @@ typedef struct {
 
 void parquet_statistics_clear(parquet_statistics *statistics);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(parquet_statistics, parquet_statistics_clear)
-
-// What the footer says, and can be trusted, of a top-level column of one row group. The bounds are
-// for parquet_decode_bound with the file's own field. The caller clears the result.
-parquet_statistics parquet_column_statistics(const parquet_file *file, size_t row_group,
-                                             size_t column);
 
 // One leaf column of one row group, encoded and ready to be written. The leaf's type and levels
 // follow from its data_field as Spark would write it: three-level lists, timestamps in

@@ -153,5 +153,5 @@ weft_status parquet_unfold(const parquet_leaf *leaf, parquet_encoding encoding, 
                          "a page header names encoding %d, which weft cannot read for this type",
                          encoding);
     }
-    return is_sound ? WEFT_OK : parquet_damaged_page(err, "its values do not decode");
+    return is_sound ? WEFT_OK : parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
 }

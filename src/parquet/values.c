@@ -7,19 +7,27 @@
 enum { LENGTH_PREFIX = 4, UUID_TEXT = 36, JULIAN_DAY_OF_1970 = 2440588 };
 #define MICROSECONDS_A_DAY UINT64_C(86400000000)
 
-weft_status parquet_damaged_page(weft_error *err, const char *reason) {
-    return error_set(err, WEFT_CORRUPT, "a page is damaged: %s", reason);
-}
-
-static weft_status too_few_values(weft_error *err) {
-    return parquet_damaged_page(err, "it holds fewer values than its header says");
+const char *parquet_fault_text(page_fault fault) {
+    static const char *const texts[] = {
+        [PAGE_FAILS_CHECKSUM] = "it fails its checksum",
+        [PAGE_OVERRUNS_CHUNK] = "by its page header, it does not fit its column chunk",
+        [PAGE_HAS_WRONG_ENCODING] = "its page header names an encoding that the column cannot have",
+        [PAGE_HAS_WRONG_DICTIONARY] = "its page header is not that of the column's one dictionary",
+        [PAGE_HAS_WRONG_LEVELS] = "its nulls and nesting do not agree with its page header",
+        [PAGE_HAS_WRONG_INDEXES] = "its values are not all in the column's dictionary",
+        [PAGE_HAS_WRONG_TEXT] = "it holds text that is not valid UTF-8",
+        [PAGE_HAS_WRONG_ROWS] = "the column does not have the rows that the footer counts",
+        [PAGE_HAS_TOO_FEW_VALUES] = "it does not decode to the values that its page header counts",
+        [PAGE_HAS_TOO_MANY_VALUES] = "its page header counts more values than the footer does",
+    };
+    return texts[fault];
 }
 
 weft_status parquet_verify_checksum(const parquet_page_header *header, const uint8_t *body,
                                     weft_error *err) {
     if (header->has_checksum &&
         libdeflate_crc32(0, body, header->compressed_size) != header->checksum) {
-        return parquet_damaged_page(err, "it fails its checksum");
+        return parquet_damaged_page(err, PAGE_FAILS_CHECKSUM);
     }
     return WEFT_OK;
 }
@@ -93,7 +101,7 @@ weft_status parquet_open_page(const parquet_leaf *leaf, parquet_codec codec,
                              header->value_count, memory, &out->repetitions) &&
                  take_levels(&out->values, leaf->max_definition, header->packed_definitions,
                              header->value_count, memory, &out->definitions))) {
-        return parquet_damaged_page(err, "its levels run past its end");
+        return parquet_damaged_page(err, PAGE_HAS_WRONG_LEVELS);
     }
     return WEFT_OK;
 }
@@ -106,10 +114,10 @@ weft_status parquet_open_value_runs(parquet_encoding encoding, byte_range values
         width = *values.next;
         runs.next = values.next + 1;
     } else if (range_length(values) > 0 && !take_prefixed(&values, &runs)) {
-        return too_few_values(err);
+        return parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
     }
     if (width > 32) {
-        return parquet_damaged_page(err, "its dictionary indexes are wider than 32 bits");
+        return parquet_damaged_page(err, PAGE_HAS_WRONG_INDEXES);
     }
     *out = runs_open(runs.next, range_length(runs), width);
     return WEFT_OK;
@@ -150,7 +158,7 @@ static weft_status decode_spans(const parquet_leaf *leaf, byte_range *values, si
     for (size_t i = 0; i < count; i++) {
         byte_range value;
         if (!take_bytes(&rest, leaf->width, &value)) {
-            return too_few_values(err);
+            return parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
         }
         spans[i] = (byte_span){(const char *)value.next, range_length(value)};
     }
@@ -158,7 +166,7 @@ static weft_status decode_spans(const parquet_leaf *leaf, byte_range *values, si
     if (leaf->field->kind == TYPE_STRING && !is_ascii(values->next, rest.next - values->next)) {
         for (size_t i = 0; i < count; i++) {
             if (!is_ascii((const uint8_t *)spans[i].data, spans[i].length) && !is_utf8(spans[i])) {
-                return error_set(err, WEFT_CORRUPT, "a page holds text that is not valid UTF-8");
+                return parquet_damaged_page(err, PAGE_HAS_WRONG_TEXT);
             }
         }
     }
@@ -171,7 +179,7 @@ static weft_status decode_byte_decimals(int width, byte_range *values, size_t co
     for (size_t i = 0; i < count; i++) {
         byte_range value;
         if (!take_bytes(values, width, &value)) {
-            return too_few_values(err);
+            return parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
         }
         size_t length = range_length(value);
         out[i] = length > 0 ? parquet_read_decimal(value.next, length) : 0;
@@ -263,7 +271,7 @@ weft_status parquet_decode_plain(const parquet_source_leaf *source, byte_range *
     const parquet_leaf *leaf = &source->leaf;
     const uint8_t *bytes = values->next;
     if (count * leaf->width > range_length(*values)) {
-        return too_few_values(err);
+        return parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
     }
     type_kind kind = leaf->field->kind;
     if (leaf->physical >= PARQUET_BYTE_ARRAY && source->reading == READ_AS_STORED &&
@@ -297,22 +305,23 @@ weft_status parquet_decode_plain(const parquet_source_leaf *source, byte_range *
     return WEFT_OK;
 }
 
-weft_status parquet_decode_dictionary(const parquet_source_leaf *source,
-                                      const parquet_page_header *header, byte_range values,
+weft_status parquet_decode_dictionary(const parquet_source_leaf *source, parquet_codec codec, const parquet_page_header *header, const uint8_t *body,
                                       arena *memory, column_vector *out, weft_error *err) {
     const parquet_leaf *leaf = &source->leaf;
     size_t count = header->value_count;
     if (leaf->physical == PARQUET_BOOLEAN ||
         (header->encoding != PARQUET_PLAIN && header->encoding != PARQUET_PLAIN_DICTIONARY)) {
-        return parquet_damaged_page(err, "its dictionary is not a list of plain values");
+        return parquet_damaged_page(err, PAGE_HAS_WRONG_DICTIONARY);
     }
-    if (count * (leaf->width > 0 ? leaf->width : LENGTH_PREFIX) > range_length(values)) {
-        return too_few_values(err);
+    page_contents page;
+    TRY(parquet_open_page(leaf, codec, header, body, memory, &page, err));
+    if (count * (leaf->width > 0 ? leaf->width : LENGTH_PREFIX) > range_length(page.values)) {
+        return parquet_damaged_page(err, PAGE_HAS_TOO_FEW_VALUES);
     }
     *out = (column_vector){
         .field = leaf->field,
         .length = count,
         .values = arena_allocate(memory, count * type_width(leaf->field->kind)),
     };
-    return parquet_decode_plain(source, &values, count, out->values, memory, err);
+    return parquet_decode_plain(source, &page.values, count, out->values, memory, err);
 }

@@ -20,7 +20,23 @@ typedef struct {
     byte_range values;
 } page_contents;
 
-weft_status parquet_damaged_page(weft_error *err, const char *reason);
+typedef enum {
+    PAGE_FAILS_CHECKSUM,
+    PAGE_OVERRUNS_CHUNK,
+    PAGE_HAS_WRONG_ENCODING,
+    PAGE_HAS_WRONG_DICTIONARY,
+    PAGE_HAS_WRONG_LEVELS,
+    PAGE_HAS_WRONG_INDEXES,
+    PAGE_HAS_WRONG_TEXT,
+    PAGE_HAS_WRONG_ROWS,
+    PAGE_HAS_TOO_FEW_VALUES,
+    PAGE_HAS_TOO_MANY_VALUES,
+} page_fault;
+
+const char *parquet_fault_text(page_fault fault);
+#define parquet_damaged_page(err, fault)                                                           \
+    error_set((err), WEFT_CORRUPT, "a page is damaged: %s", parquet_fault_text(fault))
+
 // Passes a page that has no checksum.
 MUST_USE weft_status parquet_verify_checksum(const parquet_page_header *header, const uint8_t *body,
                                              weft_error *err);
@@ -36,9 +52,8 @@ MUST_USE weft_status parquet_open_value_runs(parquet_encoding encoding, byte_ran
 MUST_USE weft_status parquet_decode_plain(const parquet_source_leaf *source, byte_range *values,
                                           size_t count, void *slots, arena *memory,
                                           weft_error *err);
-// A dictionary page's values as a column, which borrows from them.
-MUST_USE weft_status parquet_decode_dictionary(const parquet_source_leaf *source,
-                                               const parquet_page_header *header, byte_range values,
+// A dictionary page's values as a column.
+MUST_USE weft_status parquet_decode_dictionary(const parquet_source_leaf *source, parquet_codec codec, const parquet_page_header *header, const uint8_t *body,
                                                arena *memory, column_vector *out, weft_error *err);
 // Rewrites values of a DELTA encoding or of BYTE_STREAM_SPLIT as plain ones, of which there are at
 // most `most`. Any other encoding is refused.

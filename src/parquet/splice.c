@@ -1,0 +1,280 @@
+// Makes a new file's chunks in order. Those that are kept stream from as few range reads as their
+// places allow, so memory holds one page, or one chunk where that has to change.
+#include "parquet/splice.h"
+
+#include "base/convert.h"
+#include "parquet/encoder.h"
+#include "parquet/leaf_reader.h"
+
+// Reading through a gap of this size costs less than another request.
+enum { LARGEST_GAP = 256 << 10 };
+
+// One leaf to copy, or one column to make by another method.
+typedef struct {
+    splice_method method;
+    size_t row_group;
+    const data_field *field;
+    const parquet_column_plan *plan;
+    size_t leaf; // Of the source.
+    const GPtrArray *replacement;
+} splice_step;
+
+typedef struct {
+    parquet_builder *builder;
+    const parquet_file *file;
+    weft_task *task;
+    GArray *steps;
+    // The range read in progress: its steps that are left, and the place of its next byte.
+    const splice_step *step;
+    const splice_step *stop;
+    int64_t position;
+    chunk_copier copier;
+    GByteArray *held; // A chunk that is to be patched.
+} splice_job;
+
+static void splice_job_clear(splice_job *job) {
+    g_array_unref(job->steps);
+    g_byte_array_unref(job->held);
+    chunk_copier_clear(&job->copier);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(splice_job, splice_job_clear)
+
+// Spark notes when a file's old dates are on the Julian calendar, and copied pages still are.
+static void keep_calendar(parquet_builder *builder, const parquet_file *file) {
+    if (!g_hash_table_contains(file->spark_keys, "org.apache.spark.legacyDateTime")) {
+        return;
+    }
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, file->spark_keys);
+    for (void *key, *value; g_hash_table_iter_next(&entries, &key, &value);) {
+        g_hash_table_insert(builder->metadata, g_strdup(key), g_strdup(value));
+    }
+}
+
+static splice_job new_job(parquet_builder *builder, const parquet_file *file, weft_task *task) {
+    keep_calendar(builder, file);
+    return (splice_job){
+        .builder = builder,
+        .file = file,
+        .task = task,
+        .steps = g_array_new(FALSE, FALSE, sizeof(splice_step)),
+        .held = g_byte_array_new(),
+    };
+}
+
+static void plan_row_group(splice_job *job, size_t row_group, const parquet_column_plan *columns,
+                           GPtrArray *const *replacements) {
+    const data_field *schema = job->builder->schema;
+    for (size_t i = 0; i < schema->child_count && job->file->groups[row_group].rows > 0; i++) {
+        splice_step step = {SPLICE_CONSTANT, row_group, schema->children[i], &columns[i]};
+        size_t count = 1;
+        if (replacements && replacements[i]) {
+            step.method = SPLICE_REPLACE;
+            step.replacement = replacements[i];
+        } else if (columns[i].source >= 0) {
+            const parquet_node *node = &job->file->root.children[columns[i].source];
+            step.method = parquet_choose_method(job->file, row_group, columns[i].source, step.field);
+            step.leaf = node->first_leaf;
+            count = step.method == SPLICE_COPY ? node->leaf_count : 1;
+        }
+        for (; count > 0; count--, step.leaf++) {
+            g_array_append_val(job->steps, step);
+        }
+    }
+}
+
+static bool is_streamed(const splice_step *step) {
+    return step->method == SPLICE_COPY || step->method == SPLICE_PATCH;
+}
+
+static const parquet_source_chunk *chunk_of(const splice_job *job, const splice_step *step) {
+    return &job->file->groups[step->row_group].chunks[step->leaf];
+}
+
+// `bytes` is the column's one chunk, if it is at hand.
+static weft_status encode_column(const splice_job *job, const splice_step *step,
+                                 const uint8_t *bytes, GPtrArray *chunks, weft_error *err) {
+    const parquet_file *file = job->file;
+    size_t column = step->plan->source;
+    g_autoptr(data_field) field =
+        parquet_name_as_source(step->field, file->root.field->children[column]);
+    g_autoptr(parquet_cursor) cursor = parquet_cursor_over(file, step->row_group, column, bytes);
+    g_autoptr(parquet_encoder) encoder =
+        parquet_encoder_new(field, parquet_choose_codec(file, step->row_group));
+    g_auto(arena) memory = {0};
+    for (int64_t left = file->groups[step->row_group].rows; left > 0; left -= BATCH_ROWS) {
+        column_vector stored;
+        column_vector converted;
+        arena_reset(&memory);
+        TRY(task_check(job->task, err));
+        TRY(parquet_cursor_read(cursor, MIN(left, BATCH_ROWS), &memory, &stored, err));
+        if (convert_column_or_fail(&stored, field, step->plan->rules, &memory, &converted, err) ||
+            parquet_encoder_add(encoder, &converted, err)) {
+            return error_at(err, storage_input_address(file->input), 0, 0);
+        }
+    }
+    parquet_encoder_finish(encoder, chunks);
+    return WEFT_OK;
+}
+
+static weft_status encode_constant(const splice_job *job, const splice_step *step,
+                                   GPtrArray *chunks, weft_error *err) {
+    g_auto(arena) memory = {0};
+    const column_vector *value = step->plan->source < 0 ? step->plan->constant : NULL;
+    column_vector converted;
+    if (value) {
+        TRY(convert_column_or_fail(value, step->field, step->plan->rules, &memory, &converted,
+                                   err));
+    }
+    return parquet_encode_constant(step->field, value ? &converted : NULL,
+                                   job->file->groups[step->row_group].rows,
+                                   parquet_choose_codec(job->file, step->row_group), chunks, err);
+}
+
+// Does a step that keeps none of the source's pages.
+static weft_status write_new_chunks(const splice_job *job, const splice_step *step,
+                                    const uint8_t *bytes, weft_error *err) {
+    int64_t rows = job->file->groups[step->row_group].rows;
+    if (step->method == SPLICE_REPLACE) {
+        return parquet_builder_add_chunks(job->builder, step->replacement, rows, err);
+    }
+    g_autoptr(GPtrArray) chunks =
+        g_ptr_array_new_with_free_func((GDestroyNotify)parquet_chunk_free);
+    TRY(step->method == SPLICE_CONSTANT ? encode_constant(job, step, chunks, err)
+                                        : encode_column(job, step, bytes, chunks, err));
+    return parquet_builder_add_chunks(job->builder, chunks, rows, err);
+}
+
+// A failure to write is no fault of the source.
+static weft_status blame(const splice_job *job, weft_status status, weft_error *err) {
+    return status == WEFT_CORRUPT || status == WEFT_TYPE
+               ? parquet_blame_chunk(job->file, job->step->row_group, job->step->leaf, err)
+               : status;
+}
+
+static weft_status finish_streamed_step(splice_job *job, weft_error *err) {
+    const splice_step *step = job->step;
+    parquet_summary *summary = &job->builder->summary;
+    if (step->method == SPLICE_PATCH) {
+        byte_range chunk = {job->held->data, job->held->data + job->held->len};
+        bool done;
+        TRY(blame(job,
+                  chunk_copier_patch(&job->copier, chunk, step->field, step->plan->rules, &done, err),
+                  err));
+        if (!done) {
+            return write_new_chunks(job, step, chunk.next, err);
+        }
+    }
+    summary->chunks_patched += step->method == SPLICE_PATCH;
+    summary->chunks_copied += step->method == SPLICE_COPY;
+    return blame(job, chunk_copier_finish(&job->copier, err), err);
+}
+
+// Does the steps that come before the next one to need bytes from the range, and starts that.
+static weft_status reach_streamed_step(splice_job *job, weft_error *err) {
+    for (; job->step < job->stop && !is_streamed(job->step); job->step++) {
+        TRY(write_new_chunks(job, job->step, NULL, err));
+    }
+    if (job->step < job->stop) {
+        g_byte_array_set_size(job->held, 0);
+        chunk_copier_start(&job->copier, job->builder, job->file, job->step->row_group,
+                           job->step->leaf);
+    }
+    return WEFT_OK;
+}
+
+static weft_status receive(void *data, const uint8_t *bytes, size_t length, weft_error *err) {
+    splice_job *job = data;
+    TRY(task_check(job->task, err));
+    int64_t start = job->position;
+    int64_t end = job->position += (int64_t)length;
+    while (job->step < job->stop && chunk_of(job, job->step)->offset < end) {
+        const parquet_source_chunk *chunk = chunk_of(job, job->step);
+        int64_t from = MAX(start, chunk->offset);
+        int64_t to = MIN(end, chunk->offset + chunk->size);
+        const uint8_t *part = bytes + (from - start);
+        if (job->step->method == SPLICE_PATCH) {
+            g_byte_array_append(job->held, part, to - from);
+        } else {
+            TRY(blame(job, chunk_copier_feed(&job->copier, part, to - from, err), err));
+        }
+        if (to < chunk->offset + chunk->size) {
+            break;
+        }
+        TRY(finish_streamed_step(job, err));
+        job->step++;
+        TRY(reach_streamed_step(job, err));
+    }
+    return WEFT_OK;
+}
+
+// Extends the range over the steps from `job->step` on whose chunks follow one another. A step that
+// reads for itself ends it, so that no request waits inside another. Returns where it ends.
+static int64_t find_range(splice_job *job, const splice_step *last) {
+    int64_t end = job->position = 0;
+    for (job->stop = job->step; job->stop < last; job->stop++) {
+        if (job->stop->method == SPLICE_ENCODE && end > 0) {
+            break;
+        }
+        if (is_streamed(job->stop)) {
+            const parquet_source_chunk *chunk = chunk_of(job, job->stop);
+            if (end == 0) {
+                job->position = chunk->offset;
+            } else if (chunk->offset < end || chunk->offset - end > LARGEST_GAP) {
+                break;
+            }
+            end = chunk->offset + chunk->size;
+        }
+    }
+    return end;
+}
+
+static weft_status run_steps(splice_job *job, weft_error *err) {
+    const parquet_file *file = job->file;
+    if (job->steps->len == 0) {
+        return WEFT_OK;
+    }
+    job->step = &g_array_index(job->steps, splice_step, 0);
+    for (const splice_step *last = job->step + job->steps->len; job->step < last;) {
+        int64_t end = find_range(job, last);
+        // The end of the file came with the footer.
+        int64_t unread_end = CLAMP(file->tail_offset, job->position, end);
+        TRY(reach_streamed_step(job, err));
+        if (unread_end > job->position) {
+            TRY(storage_input_stream(file->input, job->position, unread_end - job->position,
+                                     receive, job, err));
+        }
+        if (end > unread_end) {
+            TRY(receive(job, file->tail + (unread_end - file->tail_offset), end - unread_end, err));
+        }
+    }
+    return WEFT_OK;
+}
+
+weft_status parquet_builder_splice_row_group(parquet_builder *builder, parquet_file *source,
+                                             size_t row_group, const parquet_column_plan *columns,
+                                             GPtrArray *const *replacements, weft_task *task,
+                                             weft_error *err) {
+    g_auto(splice_job) job = new_job(builder, source, task);
+    plan_row_group(&job, row_group, columns, replacements);
+    return run_steps(&job, err);
+}
+
+weft_status parquet_splice(parquet_file *source, const data_field *schema,
+                           const parquet_column_plan *columns, storage_output *output,
+                           weft_task *task, parquet_summary *summary, weft_error *err) {
+    g_autoptr(data_field) adopted = field_copy(schema);
+    for (size_t i = 0; i < schema->child_count; i++) {
+        if (columns[i].source >= 0) {
+            parquet_adopt_levels(adopted->children[i],
+                                 parquet_schema(source)->children[columns[i].source]);
+        }
+    }
+    g_autoptr(parquet_builder) builder = parquet_builder_new(output, adopted);
+    g_auto(splice_job) job = new_job(builder, source, task);
+    for (size_t i = 0; i < source->group_count; i++) {
+        plan_row_group(&job, i, columns, NULL);
+    }
+    TRY(run_steps(&job, err));
+    return parquet_builder_finish(builder, summary, err);
+}

@@ -4,7 +4,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { TRIES_WITHOUT_ANSWER = 3, DEFAULT_CHECKPOINT_INTERVAL = 10 };
+enum {
+    TRIES_WITHOUT_ANSWER = 3,
+    DEFAULT_CHECKPOINT_INTERVAL = 10,
+    MOST_CONFLICTS = 100,
+    LONGEST_PAUSE = 10 * G_USEC_PER_SEC,
+};
 
 static weft_status lost_to(const log_actions *winner, int64_t version, const char *what,
                            weft_error *err) {
@@ -25,7 +30,7 @@ static weft_status check_winner(const delta_txn *txn, const log_actions *winner,
     if (winner->metadata || winner->protocol) {
         return lost_to(winner, version, "changed the table's schema or properties", err);
     }
-    if (txn->wants_next_version) {
+    if (txn->yields_to_all) {
         return lost_to(winner, version, "changed the table", err);
     }
     g_autoptr(GHashTable) removed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -143,12 +148,22 @@ static weft_status publish_files(delta_txn *txn, weft_error *err) {
 }
 
 static bool changes_something(const delta_txn *txn) {
-    if (txn->actions->files->len > 0 || !txn->plan.base || txn->wants_next_version) {
+    if (txn->actions->files->len > 0 || !txn->plan.base || txn->is_mark) {
         return true;
     }
     // A merge of no rows adds no column either.
     return (txn->plan.changes_metadata || txn->plan.changes_protocol) &&
            (txn->request.mode != DELTA_REWRITE || json_first_member(txn->request.properties));
+}
+
+static bool is_checkpoint_due(const delta_txn *txn, int64_t version) {
+    const delta_snapshot *target = txn->plan.target;
+    int64_t interval = property_integer(target->configuration, "delta.checkpointInterval", 0);
+    // Vacuum marks tables that weft cannot write, and whose checkpoints it could not make whole.
+    g_auto(weft_error) refusal = {0};
+    return txn->keeps_files && version > 0 &&
+           version % (interval > 0 ? interval : DEFAULT_CHECKPOINT_INTERVAL) == 0 &&
+           protocol_check_write(log_state_of(target)->protocol, &refusal) == WEFT_OK;
 }
 
 weft_status delta_commit(delta_txn *txn, int64_t *version, weft_error *err) {
@@ -161,5 +176,36 @@ weft_status delta_commit(delta_txn *txn, int64_t *version, weft_error *err) {
         g_autofree char *address = storage_address(txn->table, "");
         return error_context(err, "while committing to the table %s", address);
     }
+    g_auto(weft_error) problem = {0};
+    if (is_checkpoint_due(txn, *version) &&
+        checkpoint_write(txn->table, *version, txn->task, &problem) != WEFT_OK) {
+        task_warn(txn->task, "version %" PRId64 " is committed, but its checkpoint failed: %s",
+                  *version, problem.message);
+    }
     return WEFT_OK;
+}
+
+weft_status delta_retry(weft_task *task, delta_attempt attempt, void *data, weft_error *err) {
+    for (int tries = 1;; tries++) {
+        int64_t start = g_get_monotonic_time();
+        weft_status status = attempt(data, err);
+        if (status != WEFT_CONFLICT || tries == MOST_CONFLICTS) {
+            return status == WEFT_CONFLICT
+                       ? error_hint(
+                             err,
+                             "gave up after %d tries; the table is as the other writers left it",
+                             tries)
+                       : status;
+        }
+        error_clear(err);
+        // Rivals take about as long as this attempt did, so a pause on that scale parts them. It is
+        // by the real clock, which a run's own may not be.
+        double longest = (double)(g_get_monotonic_time() - start) * MIN(tries, 4);
+        int64_t end =
+            g_get_monotonic_time() + (int64_t)g_random_double_range(0, MIN(longest, LONGEST_PAUSE));
+        for (int64_t left = 0; (left = end - g_get_monotonic_time()) > 0;) {
+            TRY(task_check(task, err));
+            g_usleep((gulong)MIN(left, G_USEC_PER_SEC / 20));
+        }
+    }
 }

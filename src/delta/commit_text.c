@@ -20,16 +20,15 @@ static json_object *map_to_json(const text_map *map) {
     return object;
 }
 
-static void write_file(GString *out, const log_file *entry, int64_t now) {
-    static const char *const kinds[] = {"add", "remove", "cdc"};
-    g_autoptr(json_object) action = json_object_new_object();
+json_object *commit_file_to_json(const log_file *entry, int64_t removed) {
+    json_object *action = json_object_new_object();
     json_set_text(action, "path", entry->file.path);
     json_set(action, "partitionValues", map_to_json(&entry->partition));
     json_set_integer(action, "size", entry->file.size);
     json_set_flag(action, "dataChange", entry->data_change);
     if (entry->action == ACTION_REMOVE) {
-        json_set_integer(action, "deletionTimestamp", now);
-        json_set_flag(action, "extendedFileMetadata", true);
+        json_set_integer(action, "deletionTimestamp", removed);
+        json_set_flag(action, "extendedFileMetadata", entry->file.size > 0);
     } else if (entry->action == ACTION_ADD) {
         json_set_integer(action, "modificationTime", entry->time);
     }
@@ -42,12 +41,17 @@ static void write_file(GString *out, const log_file *entry, int64_t now) {
     if (entry->file.deletion_vector) {
         json_set(action, "deletionVector", json_copy(entry->file.deletion_vector));
     }
-    write_action(out, kinds[entry->action], action);
+    return action;
 }
 
-static void set_number_text(json_object *object, const char *name, int64_t number) {
-    g_autofree char *text = g_strdup_printf("%" PRId64, number);
-    json_set_text(object, name, text);
+json_object *commit_key_to_json(const log_key *key) {
+    json_object *action = json_object_new_object();
+    json_set_text(action, "appId", key->application);
+    json_set_integer(action, "version", key->version);
+    if (key->updated >= 0) {
+        json_set_integer(action, "lastUpdated", key->updated);
+    }
+    return action;
 }
 
 static json_object *describe_metrics(const delta_txn *txn) {
@@ -65,11 +69,11 @@ static json_object *describe_metrics(const delta_txn *txn) {
         }
     }
     json_object *metrics = json_object_new_object();
-    if (txn->new_files->len > 0 || removed > 0) {
-        set_number_text(metrics, "numFiles", added);
-        set_number_text(metrics, "numRemovedFiles", removed);
-        set_number_text(metrics, "numOutputRows", rows);
-        set_number_text(metrics, "numOutputBytes", bytes);
+    if (!txn->is_mark) {
+        property_set_integer(metrics, "numFiles", added);
+        property_set_integer(metrics, "numRemovedFiles", removed);
+        property_set_integer(metrics, "numOutputRows", rows);
+        property_set_integer(metrics, "numOutputBytes", bytes);
     }
     json_merge(metrics, txn->metrics);
     return metrics;
@@ -120,8 +124,8 @@ static weft_status stamp_commit(const delta_txn *txn, int64_t version, json_obje
     json_set_integer(info, "inCommitTimestamp", time);
     if (txn->plan.base && !delta_is_enabled(txn->plan.base, COMMIT_TIMES)) {
         json_object *configuration = json_member(metadata, "configuration");
-        set_number_text(configuration, "delta.inCommitTimestampEnablementVersion", version);
-        set_number_text(configuration, "delta.inCommitTimestampEnablementTimestamp", time);
+        property_set_integer(configuration, "delta.inCommitTimestampEnablementVersion", version);
+        property_set_integer(configuration, "delta.inCommitTimestampEnablementTimestamp", time);
     }
     return WEFT_OK;
 }
@@ -143,14 +147,15 @@ weft_status commit_text(const delta_txn *txn, int64_t version, GString *out, wef
     }
     if (txn->request.commit_key) {
         // A key is committed once, so its version is free to say where: checkpoints keep that.
-        g_autoptr(json_object) key = json_object_new_object();
-        json_set_text(key, "appId", txn->request.commit_key);
-        json_set_integer(key, "version", version);
-        json_set_integer(key, "lastUpdated", now);
+        g_autoptr(json_object) key =
+            commit_key_to_json(&(log_key){txn->request.commit_key, version, now});
         write_action(out, "txn", key);
     }
     for (guint i = 0; i < txn->actions->files->len; i++) {
-        write_file(out, txn->actions->files->pdata[i], now);
+        static const char *const kinds[] = {"add", "remove", "cdc"};
+        const log_file *entry = txn->actions->files->pdata[i];
+        g_autoptr(json_object) action = commit_file_to_json(entry, now);
+        write_action(out, kinds[entry->action], action);
     }
     return WEFT_OK;
 }

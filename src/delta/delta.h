@@ -131,6 +131,11 @@ MUST_USE weft_status delta_commit(delta_txn *txn, int64_t *version, weft_error *
 void delta_close(delta_txn *txn);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(delta_txn, delta_close)
 
+// Calls `attempt` again, after a random pause, each time that it fails with WEFT_CONFLICT.
+typedef weft_status (*delta_attempt)(void *data, weft_error *err);
+MUST_USE weft_status delta_retry(weft_task *task, delta_attempt attempt, void *data,
+                                 weft_error *err);
+
 // Checkpoints drop a commit key after this long, so an older run cannot safely be rerun.
 enum { DELTA_KEY_DAYS = 30 };
 
@@ -144,3 +149,31 @@ typedef enum {
 // many rows (-1 if the log no longer says)? A table that does not exist holds no key.
 MUST_USE weft_status delta_find_key(storage *table, const char *commit_key, weft_task *task,
                                     delta_key_state *state, int64_t *rows, weft_error *err);
+
+// {version, rows, files, bytes, columns: [{name, type}], partitionColumns, protocol, properties}
+MUST_USE weft_status delta_describe(const delta_snapshot *snapshot, weft_task *task,
+                                    json_object **out, weft_error *err);
+// Each commit's commitInfo with its `version` and `timestamp` (milliseconds), newest first.
+MUST_USE weft_status delta_history(storage *table, int64_t limit, weft_task *task,
+                                   json_object **out, weft_error *err);
+
+typedef struct {
+    int64_t retention; // In microseconds; -1 for the table's own, which is a week unless set.
+    bool allow_short_retention; // Shorter than the table's own.
+    bool dry_run;
+} delta_vacuum_options;
+
+// Deletes files that left the table longer ago than the retention, by the real clock, and gives
+// them as an array of storage_entry. It follows no link and spares any running writer's files.
+MUST_USE weft_status delta_vacuum(storage *table, const delta_vacuum_options *options,
+                                  weft_task *task, GPtrArray **deleted, weft_error *err);
+
+typedef struct {
+    int64_t version; // The new one.
+    int64_t files_restored;
+    int64_t files_removed;
+} delta_restored;
+
+// Commits a version with the rows, schema and properties of an older one.
+MUST_USE weft_status delta_restore(storage *table, int64_t version, weft_task *task,
+                                   delta_restored *result, weft_error *err);

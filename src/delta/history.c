@@ -5,16 +5,26 @@
 #include <string.h>
 
 // As in Spark, a commit's time is its in-commit timestamp or else that of its file.
-static weft_status commit_time(storage *table, int64_t version, const json_object *info,
-                               weft_task *task, int64_t *time, weft_error *err) {
-    int64_t milliseconds = json_integer(info, "inCommitTimestamp", -1);
+weft_status log_read_dated_commit(storage *table, int64_t version, weft_task *task,
+                                  log_actions **out, int64_t *time, weft_error *err) {
+    g_autoptr(log_actions) commit = NULL;
+    g_autofree char *path = log_commit_path(version);
+    weft_status status = log_read_commit(table, version, task, &commit, err);
+    if (status == WEFT_NOT_FOUND) {
+        g_autofree char *address = storage_address(table, path);
+        return error_set(err, WEFT_NOT_FOUND,
+                         "version %" PRId64 " (%s) is missing from the table's log", version,
+                         address);
+    }
+    TRY(status);
+    int64_t milliseconds = json_integer(commit->commit_info, "inCommitTimestamp", -1);
     if (milliseconds < 0 || milliseconds > INT64_MAX / 1000) {
-        g_autofree char *path = log_commit_path(version);
         g_autoptr(storage_entry) entry = NULL;
         TRY(storage_stat(table, path, task, &entry, err));
         milliseconds = entry->modified / 1000;
     }
     *time = milliseconds * 1000;
+    *out = g_steal_pointer(&commit);
     return WEFT_OK;
 }
 
@@ -42,14 +52,7 @@ static weft_status read_lines(storage *table, int64_t version, weft_task *task, 
 weft_status delta_read_commit(storage *table, int64_t version, weft_task *task,
                               json_object **actions, int64_t *time, weft_error *err) {
     g_autoptr(log_actions) commit = NULL;
-    weft_status status = log_read_commit(table, version, task, &commit, err);
-    if (status == WEFT_NOT_FOUND) {
-        g_autofree char *address = storage_address(table, "");
-        return error_set(err, WEFT_NOT_FOUND, "the log of %s does not hold version %" PRId64,
-                         address, version);
-    }
-    TRY(status);
-    TRY(commit_time(table, version, commit->commit_info, task, time, err));
+    TRY(log_read_dated_commit(table, version, task, &commit, time, err));
     return actions ? read_lines(table, version, task, actions, err) : WEFT_OK;
 }
 

@@ -63,7 +63,8 @@ static void note_entries(const GPtrArray *entries, int64_t wanted, log_listing *
         int64_t version = take_number(&rest, VERSION_DIGITS);
         if (version >= 0 && strcmp(rest, "json") == 0) {
             out->newest = MAX(out->newest, version);
-            out->oldest_commit = version;
+            bool follows = version + 1 == out->oldest_commit || version >= out->checkpoint - 1;
+            out->oldest_commit = follows ? version : out->oldest_commit;
         } else if (version >= 0 && g_str_has_prefix(rest, "checkpoint.") && out->checkpoint < 0 &&
                    (wanted == DELTA_LATEST || version <= wanted)) {
             out->checkpoint_paths = whole_checkpoint(entries, path, rest + strlen("checkpoint."));
@@ -104,6 +105,13 @@ weft_status log_read_commit(storage *table, int64_t version, weft_task *task, lo
     return WEFT_OK;
 }
 
+log_actions **log_add_parts(GPtrArray *parts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(parts, log_actions_new());
+    }
+    return count > 0 ? (log_actions **)parts->pdata + parts->len - count : NULL;
+}
+
 typedef struct {
     storage *table;
     weft_task *task;
@@ -120,7 +128,12 @@ static weft_status read_job(void *data, size_t job, weft_error *err) {
     int64_t last = MIN(range->last, first + range->per_job - 1);
     for (int64_t version = first; version <= last; version++) {
         g_autofree char *path = log_commit_path(version);
-        weft_status status = log_read_json(range->table, path, range->task, range->parts[job], err);
+        log_actions *part = range->parts[job];
+        guint known = part->files->len;
+        weft_status status = log_read_json(range->table, path, range->task, part, err);
+        for (guint i = known; i < part->files->len; i++) {
+            ((log_file *)part->files->pdata[i])->version = version;
+        }
         if (status == WEFT_NOT_FOUND) {
             g_autofree char *address = storage_address(range->table, path);
             return error_set(err, WEFT_CORRUPT,
@@ -140,10 +153,7 @@ weft_status log_read_commits(storage *table, int64_t first, int64_t last, weft_t
     int threads = local ? task_get_limits(task)->threads : REMOTE_REQUESTS;
     for (; range.first <= last; range.first += JOBS_PER_ROUND * range.per_job) {
         size_t jobs = (size_t)MIN(JOBS_PER_ROUND, (last - range.first) / range.per_job + 1);
-        for (size_t i = 0; i < jobs; i++) {
-            g_ptr_array_add(parts, log_actions_new());
-        }
-        range.parts = (log_actions **)parts->pdata + parts->len - jobs;
+        range.parts = log_add_parts(parts, jobs);
         TRY(task_parallel(task, jobs, threads, read_job, &range, err));
     }
     return WEFT_OK;

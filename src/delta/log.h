@@ -27,6 +27,7 @@ typedef struct {
     bool data_change;
     bool replaced;        // By a later action on the same file.
     int64_t time;         // Of its last change or its removal, in milliseconds; 0 if unknown.
+    int64_t version;      // Of its commit; -1 in a checkpoint.
     const char *identity; // The decoded path and the deletion vector's id.
     text_map partition;   // By physical names.
     text_map tags;
@@ -66,12 +67,14 @@ MUST_USE weft_status log_read_json(storage *table, const char *path, weft_task *
 // One commit with its commitInfo. WEFT_NOT_FOUND if the log lacks it.
 MUST_USE weft_status log_read_commit(storage *table, int64_t version, weft_task *task,
                                      log_actions **out, weft_error *err);
+// The same, and when it was made, in microseconds.
+MUST_USE weft_status log_read_dated_commit(storage *table, int64_t version, weft_task *task,
+                                           log_actions **out, int64_t *time, weft_error *err);
 // Appends the actions of the commits from `first` to `last` to `parts`, in order.
 MUST_USE weft_status log_read_commits(storage *table, int64_t first, int64_t last, weft_task *task,
                                       GPtrArray *parts, weft_error *err);
-// The same for the files of one checkpoint, and its sidecars.
-MUST_USE weft_status log_read_checkpoint(storage *table, const GPtrArray *paths, weft_task *task,
-                                         GPtrArray *parts, weft_error *err);
+// Appends `count` empty parts, and points to the first until the array next grows.
+log_actions **log_add_parts(GPtrArray *parts, size_t count);
 // numRecords of a file's statistics, or -1.
 int64_t log_count_rows(const char *statistics);
 
@@ -80,7 +83,7 @@ char *log_commit_path(int64_t version);
 // What the log's folder holds, as far as one version needs it.
 typedef struct {
     int64_t newest;
-    int64_t oldest_commit; // INT64_MAX if there are only checkpoints.
+    int64_t oldest_commit; // Past any gap behind the checkpoint; INT64_MAX if there is none.
     int64_t checkpoint;    // The newest whole one that is not past the version; or -1.
     GPtrArray *checkpoint_paths;
 } log_listing;
@@ -91,9 +94,14 @@ MUST_USE weft_status log_list(storage *table, int64_t version, weft_task *task, 
 void log_listing_clear(log_listing *listing);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(log_listing, log_listing_clear)
 
+// Appends the actions of the listing's checkpoint to `parts`, which must be empty.
+MUST_USE weft_status log_read_checkpoint(storage *table, const log_listing *listing,
+                                         weft_task *task, GPtrArray *parts, weft_error *err);
+
 // Every delta_snapshot is the start of one.
 typedef struct {
     delta_snapshot snapshot;
+    int64_t oldest_commit; // As in its listing.
     arena memory;
     json_object *protocol;
     json_object *metadata;
@@ -111,6 +119,7 @@ static inline const log_state *log_state_of(const delta_snapshot *snapshot) {
 MUST_USE weft_status log_describe_table(storage *table, int64_t version,
                                         const json_object *protocol, const json_object *metadata,
                                         delta_snapshot **out, weft_error *err);
+bool log_is_partition(const delta_snapshot *snapshot, size_t column);
 // A file's partition values in the order of the snapshot's partition columns.
 const char **log_partition_values(const delta_snapshot *snapshot, const text_map *partition,
                                   arena *memory);
@@ -141,9 +150,14 @@ static inline const char *stored_name(const data_field *field) {
 const char *property_text(const json_object *properties, const char *name, const char *fallback);
 int64_t property_integer(const json_object *properties, const char *name, int64_t fallback);
 bool property_flag(const json_object *properties, const char *name, bool fallback);
+// As text, which is all that Spark reads in properties, parameters and metrics.
+void property_set_integer(json_object *properties, const char *name, int64_t number);
 // An interval such as "interval 1 week", in milliseconds. Fails on one that cannot be read.
 MUST_USE weft_status property_duration(const json_object *properties, const char *name,
                                        int64_t fallback, int64_t *out, weft_error *err);
+// How long the table keeps removed files.
+MUST_USE weft_status property_retention(const json_object *properties, int64_t *out,
+                                        weft_error *err);
 // Checks a property that a user gave, and sets it in `configuration`.
 MUST_USE weft_status property_set(json_object *configuration, const char *name, const char *value,
                                   weft_error *err);

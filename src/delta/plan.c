@@ -224,11 +224,7 @@ static weft_status plan_columns(const delta_request *request, write_plan *plan, 
         if (request->columns && plan->sources[i] < 0) {
             TRY(check_absent(request, target, i, err));
         }
-        bool stored = field->kind != TYPE_NULL;
-        for (size_t j = 0; j < target->partition_count; j++) {
-            stored &= target->partition_columns[j] != i;
-        }
-        if (stored) {
+        if (field->kind != TYPE_NULL && !log_is_partition(target, i)) {
             field_add(plan->file_schema, field_copy(field));
         }
     }

@@ -226,8 +226,7 @@ static void map_fields(json_object *schema, json_object *configuration, bool in_
             json_set(member, "metadata", metadata);
         }
     }
-    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, last_id);
-    json_set_text(configuration, MAPPING_LAST_ID, text);
+    property_set_integer(configuration, MAPPING_LAST_ID, last_id);
 }
 
 static const char *mapping_of(const delta_snapshot *table) {

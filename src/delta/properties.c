@@ -24,6 +24,11 @@ bool property_flag(const json_object *properties, const char *name, bool fallbac
     return text ? g_ascii_strcasecmp(text, "true") == 0 : fallback;
 }
 
+void property_set_integer(json_object *properties, const char *name, int64_t number) {
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, number);
+    json_set_text(properties, name, text);
+}
+
 // The milliseconds in a unit, singular or plural; or -1.
 static int64_t unit_length(const char *word) {
     static const struct {
@@ -75,6 +80,11 @@ weft_status property_duration(const json_object *properties, const char *name, i
                          name, text);
     }
     return WEFT_OK;
+}
+
+weft_status property_retention(const json_object *properties, int64_t *out, weft_error *err) {
+    return property_duration(properties, "delta.deletedFileRetentionDuration",
+                             7 * MILLISECONDS_PER_DAY, out, err);
 }
 
 #define FLAG "true|false"

@@ -92,6 +92,15 @@ weft_status log_describe_table(storage *table, int64_t version, const json_objec
     return WEFT_OK;
 }
 
+bool log_is_partition(const delta_snapshot *snapshot, size_t column) {
+    for (size_t i = 0; i < snapshot->partition_count; i++) {
+        if (snapshot->partition_columns[i] == column) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const char *find_partition_value(const text_map *partition, const char *name) {
     for (name_match match = MATCH_EXACT; match <= MATCH_ANY_CASE; match++) {
         for (size_t i = 0; i < partition->count; i++) {
@@ -168,6 +177,10 @@ static weft_status replay(log_state *state, weft_error *err) {
 static weft_status load_listed(log_state *state, const log_listing *listing, weft_task *task,
                                weft_error *err) {
     storage *table = state->snapshot.store;
+    state->oldest_commit = listing->oldest_commit;
+    if (listing->checkpoint >= 0) {
+        TRY(log_read_checkpoint(table, listing, task, state->parts, err));
+    }
     TRY(log_read_commits(table, listing->checkpoint + 1, state->snapshot.version, task,
                          state->parts, err));
     return replay(state, err);

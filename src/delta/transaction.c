@@ -298,14 +298,7 @@ void delta_remove_file(delta_txn *txn, const delta_file *file) {
 
 // The file's statistics, with the exact count that a deletion vector needs, and marked as loose.
 static char *loosen_statistics(const delta_file *file, int64_t file_rows) {
-    g_autoptr(json_object) statistics = NULL;
-    g_auto(weft_error) unreadable = {0};
-    if (!file->statistics ||
-        json_parse(file->statistics, strlen(file->statistics), NULL, &statistics, &unreadable) ||
-        !json_object_is_type(statistics, json_type_object)) {
-        json_object_put(statistics);
-        statistics = json_object_new_object();
-    }
+    g_autoptr(json_object) statistics = values_parse_statistics(file);
     json_set_integer(statistics, "numRecords", file_rows);
     json_set_flag(statistics, "tightBounds", false);
     return json_to_text(statistics, JSON_COMPACT);
@@ -337,9 +330,8 @@ weft_status delta_delete_rows(delta_txn *txn, const delta_file *file, const GArr
 }
 
 void delta_set_metric(delta_txn *txn, const char *name, int64_t value) {
-    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, value);
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&txn->lock);
-    json_set_text(txn->metrics, name, text); // Spark reads only strings here.
+    property_set_integer(txn->metrics, name, value);
 }
 
 static void discard_files(delta_txn *txn) {

@@ -58,8 +58,9 @@ struct delta_txn {
     json_object *metrics;
     json_object *parameters; // The history's operationParameters.
     bool has_published;
-    bool keeps_files;        // The commit happened, or may have.
-    bool wants_next_version; // Commits even if it changes no file, and yields to any other commit.
+    bool keeps_files;   // The commit happened, or may have.
+    bool is_mark;       // Commits even if it changes nothing.
+    bool yields_to_all; // Conflicts with any commit that it has not read.
 };
 
 // A transaction on a plan, which it takes over.
@@ -74,6 +75,9 @@ MUST_USE weft_status transaction_check_append_only(const delta_txn *txn, weft_er
 // that were written suit the new plan.
 MUST_USE weft_status transaction_rebase(delta_txn *txn, delta_snapshot *newer, weft_error *err);
 
+// The body of an action. `removed` is the time of a removal.
+json_object *commit_file_to_json(const log_file *entry, int64_t removed);
+json_object *commit_key_to_json(const log_key *key);
 // The text of the commit at `version`.
 MUST_USE weft_status commit_text(const delta_txn *txn, int64_t version, GString *out,
                                  weft_error *err);
@@ -85,6 +89,8 @@ MUST_USE weft_status checkpoint_write(storage *table, int64_t version, weft_task
 // A partition value as weft would spell it, since writers differ. The caller frees it.
 MUST_USE weft_status values_normalize(const char *text, const data_field *field, char **out,
                                       weft_error *err);
+// A file's statistics; an empty object if it has none that can be read.
+json_object *values_parse_statistics(const delta_file *file);
 // The `stats` of a new file. The caller frees it.
 char *values_statistics(const data_field *file_schema, const json_object *configuration,
                         const parquet_summary *summary);

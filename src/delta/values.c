@@ -88,6 +88,15 @@ weft_status values_normalize(const char *text, const data_field *field, char **o
     return WEFT_OK;
 }
 
+json_object *values_parse_statistics(const delta_file *file) {
+    g_autoptr(json_object) statistics = NULL;
+    g_auto(weft_error) unreadable = {0};
+    const char *text = file->statistics ? file->statistics : "{}";
+    bool readable = json_parse(text, strlen(text), NULL, &statistics, &unreadable) == WEFT_OK &&
+                    json_object_is_type(statistics, json_type_object);
+    return readable ? g_steal_pointer(&statistics) : json_object_new_object();
+}
+
 // A prefix is a valid minimum. A cut maximum has its last character raised.
 static bool write_text_bound(GString *out, byte_span text, bool is_maximum) {
     const char *valid_end = text.data;

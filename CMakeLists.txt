@@ -20,8 +20,9 @@ add_link_options(LINKER:--as-needed)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
     glib-2.0 json-c icu-uc icu-i18n libxml-2.0 libarchive libcurl libcrypto sqlite3 libpq odbc
-    libzstd snappy zlib libdeflate liblz4 libbrotlidec avro-c libedit)
+    libzstd snappy zlib libdeflate liblz4 libbrotlidec avro-c libedit libisal libssh)
 find_library(roaring_library roaring REQUIRED)
+find_library(bzip2_library bz2 REQUIRED)
 # An installed DuckDB 2.0 comes first; tools/setup/duckdb.sh fetches one where there is none.
 set(fetched_duckdb ${PROJECT_SOURCE_DIR}/.tools/duckdb)
 find_path(duckdb_headers duckdb_v2.h PATHS ${fetched_duckdb} REQUIRED)
@@ -32,7 +33,8 @@ list(FILTER sources EXCLUDE REGEX "src/cli/")
 add_library(weft_core STATIC ${sources})
 target_include_directories(weft_core PUBLIC src)
 target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
-target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${CMAKE_DL_LIBS} m)
+target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${bzip2_library}
+    ${CMAKE_DL_LIBS} m)
 set_source_files_properties(src/duck/library.c PROPERTIES
     COMPILE_DEFINITIONS WEFT_DUCKDB_LIBRARY="${duckdb_library}")
 

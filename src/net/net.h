@@ -88,22 +88,16 @@ MUST_USE weft_status net_parse_headers(const json_object *given, json_object **o
 
 // Copy's REST source and sink. `settings` is the activity's evaluated `source` or `sink` over the
 // dataset's typeProperties; `url` is whole. Both borrow their arguments.
-typedef struct net_pager net_pager;
-
-MUST_USE weft_status net_pager_open(const json_object *binding, const char *url,
-                                    const json_object *settings, weft_task *task, net_pager **out,
-                                    weft_error *err);
-// The next page's JSON, which the caller owns, or NULL at the end.
-MUST_USE weft_status net_pager_next(net_pager *pager, GBytes **page, weft_error *err);
-// The address of the page that was given last, for people to see.
-const char *net_pager_address(const net_pager *pager);
-void net_pager_close(net_pager *pager);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(net_pager, net_pager_close)
-
+typedef weft_status (*net_page_receiver)(void *data, const char *body, size_t length,
+                                         weft_error *err);
+// Gives each page's JSON to `receive`, in order.
+MUST_USE weft_status net_rest_read(const json_object *binding, const char *url,
+                                   const json_object *settings, weft_task *task,
+                                   net_page_receiver receive, void *data, weft_error *err);
 // Sends rows as JSON arrays of `writeBatchSize` objects. What was sent cannot be taken back.
-MUST_USE weft_status net_open_rest_writer(const json_object *binding, const char *url,
-                                          const json_object *settings, weft_task *task,
-                                          row_writer **out, weft_error *err);
+MUST_USE weft_status net_rest_open_writer(const json_object *binding, const char *url,
+                                          const json_object *settings, const data_field *schema,
+                                          weft_task *task, row_writer **out, weft_error *err);
 
 // Sends {from, to, cc, bcc, subject, body} through an `smtp` binding. Recipients are a list, or
 // text with commas or semicolons. It may also have replyTo, importance and html (true or false).

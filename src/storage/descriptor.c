@@ -2,6 +2,7 @@
 #include "storage/driver.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 bool descriptor_write(int descriptor, const void *bytes, size_t length) {
@@ -31,6 +32,23 @@ bool descriptor_read_at(int descriptor, int64_t offset, void *buffer, size_t len
 
 char *descriptor_path(int descriptor) {
     return g_strdup_printf("/proc/%d/fd/%d", (int)getpid(), descriptor);
+}
+
+static weft_status temporary_failed(weft_error *err) {
+    error_describe(err, WEFT_IO, "cannot write a temporary file in %s: %s", g_get_tmp_dir(),
+                   g_strerror(errno));
+    return error_hint(err, "TMPDIR names another folder for them");
+}
+
+weft_status temporary_open(int *descriptor, weft_error *err) {
+    g_autofree char *name = g_build_filename(g_get_tmp_dir(), "weft-XXXXXX", NULL);
+    *descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0600);
+    return *descriptor >= 0 && unlink(name) == 0 ? WEFT_OK : temporary_failed(err);
+}
+
+weft_status temporary_write(void *descriptor, const uint8_t *bytes, size_t length,
+                            weft_error *err) {
+    return descriptor_write(*(int *)descriptor, bytes, length) ? WEFT_OK : temporary_failed(err);
 }
 
 typedef struct {

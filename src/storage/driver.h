@@ -59,7 +59,7 @@ typedef struct {
                            weft_error *err);
     weft_status (*stream)(storage_input *input, int64_t offset, int64_t length,
                           storage_receiver receive, void *data, weft_error *err);
-    void (*close)(storage_input *input);
+    void (*close)(storage_input *input); // Optional.
 } input_kind;
 
 struct storage_input {
@@ -99,6 +99,7 @@ struct storage_output {
     weft_task *task; // May be NULL.
     storage *store;  // Keeps the backend alive; may be NULL.
     int64_t size;
+    storage_output *inner; // The output that this one writes into and owns, or NULL.
 };
 
 void *storage_output_new(size_t size, const output_kind *kind, const char *address,
@@ -109,6 +110,12 @@ bool descriptor_write(int descriptor, const void *bytes, size_t length);
 bool descriptor_read_at(int descriptor, int64_t offset, void *buffer, size_t length);
 // A path by which this process and its children can open a descriptor's file, named or not.
 char *descriptor_path(int descriptor);
+
+// A file in TMPDIR that has no name, so that not even a kill leaves it behind.
+MUST_USE weft_status temporary_open(int *descriptor, weft_error *err);
+// A storage_receiver whose data points to the descriptor.
+MUST_USE weft_status temporary_write(void *descriptor, const uint8_t *bytes, size_t length,
+                                     weft_error *err);
 
 MUST_USE weft_status local_create_output(const storage_place *place, storage_output **out,
                                          weft_error *err);

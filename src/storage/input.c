@@ -2,8 +2,6 @@
 // or by a local path. What a kind lacks is made up from the rest, or from a spooled copy.
 #include "storage/driver.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -88,44 +86,30 @@ weft_status storage_input_read(storage_input *input, void *buffer, size_t capaci
     return WEFT_OK;
 }
 
-static weft_status write_spool(void *data, const uint8_t *bytes, size_t length, weft_error *err) {
-    if (!descriptor_write(*(int *)data, bytes, length)) {
-        error_from_errno(err, "cannot write a temporary file in %s", g_get_tmp_dir());
-        return error_hint(err, "TMPDIR names another folder for them");
-    }
-    return WEFT_OK;
-}
-
 static weft_status fill_spool(storage_input *input, int descriptor, weft_error *err) {
     if (input->seekable) {
-        return storage_input_stream(input, 0, input->size, write_spool, &descriptor, err);
+        return storage_input_stream(input, 0, input->size, temporary_write, &descriptor, err);
     }
     if (input->position > 0) {
         if (!input->head) {
             return error_set(err, WEFT_UNSUPPORTED, "%s cannot be read twice", input->address);
         }
-        TRY(write_spool(&descriptor, input->head->data, input->head->len, err));
+        TRY(temporary_write(&descriptor, input->head->data, input->head->len, err));
     }
     int64_t position = input->position;
     g_autofree uint8_t *piece = g_malloc(PIECE_BYTES);
     for (size_t length = PIECE_BYTES; length == PIECE_BYTES;) {
         TRY(storage_input_read(input, piece, PIECE_BYTES, &length, err));
-        TRY(write_spool(&descriptor, piece, length, err));
+        TRY(temporary_write(&descriptor, piece, length, err));
     }
     storage_input_set_size(input, input->position);
     input->position = position;
     return WEFT_OK;
 }
 
-// The copy has no name, so not even a kill leaves it behind.
 static weft_status spool(storage_input *input, weft_error *err) {
-    g_autofree char *name = g_build_filename(g_get_tmp_dir(), "weft-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0600);
-    if (descriptor < 0) {
-        error_from_errno(err, "cannot make a temporary file in %s", g_get_tmp_dir());
-        return err->code = WEFT_IO;
-    }
-    unlink(name);
+    int descriptor = -1;
+    TRY(temporary_open(&descriptor, err));
     if (fill_spool(input, descriptor, err) != WEFT_OK) {
         close(descriptor);
         return err->code;
@@ -229,7 +213,9 @@ void storage_input_close(storage_input *input) {
     if (!input) {
         return;
     }
-    input->kind->close(input);
+    if (input->kind->close) {
+        input->kind->close(input);
+    }
     if (input->spool >= 0) {
         close(input->spool);
     }

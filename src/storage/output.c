@@ -24,6 +24,10 @@ int64_t storage_output_size(const storage_output *output) {
     return output->size;
 }
 
+int64_t storage_output_stored_size(const storage_output *output) {
+    return output->inner ? storage_output_stored_size(output->inner) : output->size;
+}
+
 weft_status storage_output_publish(storage_output *output, storage_publishing how,
                                    weft_error *err) {
     return output->kind->publish ? output->kind->publish(output, how, err) : WEFT_OK;
@@ -36,6 +40,7 @@ void storage_output_close(storage_output *output) {
     if (output->kind->close) {
         output->kind->close(output);
     }
+    storage_output_close(output->inner);
     storage_unref(output->store);
     g_free(output->address);
     g_free(output);
@@ -60,32 +65,26 @@ struct storage_group {
 // Stands between the caller and an output, which it hands to the group in place of publishing it.
 typedef struct {
     storage_output output;
-    storage_output *file;
     storage_group *group;
 } member_output;
 
 static weft_status member_write(storage_output *output, const void *bytes, size_t length,
                                 weft_error *err) {
-    return storage_output_write(((member_output *)output)->file, bytes, length, err);
+    return storage_output_write(output->inner, bytes, length, err);
 }
 
 static weft_status member_publish(storage_output *output, G_GNUC_UNUSED storage_publishing how,
                                   weft_error *err) {
-    member_output *member = (member_output *)output;
-    storage_group *group = member->group;
-    TRY(member->file->kind->set_aside(member->file, err));
+    storage_group *group = ((member_output *)output)->group;
+    TRY(output->inner->kind->set_aside(output->inner, err));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&group->lock);
-    if (g_hash_table_contains(group->claimed, member->file->address)) {
+    if (g_hash_table_contains(group->claimed, output->inner->address)) {
         return error_set(err, WEFT_EXISTS, "two files would both be written to %s",
                          output->address);
     }
-    g_hash_table_add(group->claimed, member->file->address);
-    g_ptr_array_add(group->waiting, g_steal_pointer(&member->file));
+    g_hash_table_add(group->claimed, output->inner->address);
+    g_ptr_array_add(group->waiting, g_steal_pointer(&output->inner));
     return WEFT_OK;
-}
-
-static void member_close(storage_output *output) {
-    storage_output_close(((member_output *)output)->file);
 }
 
 storage_group *storage_group_new(storage *store, weft_task *task) {
@@ -100,13 +99,12 @@ storage_group *storage_group_new(storage *store, weft_task *task) {
 
 weft_status storage_group_create(storage_group *group, const char *path, storage_output **out,
                                  weft_error *err) {
-    static const output_kind kind = {
-        .write = member_write, .publish = member_publish, .close = member_close};
+    static const output_kind kind = {.write = member_write, .publish = member_publish};
     *out = NULL;
     storage_output *file = NULL;
     TRY(storage_output_create(group->store, path, group->task, &file, err));
     member_output *member = storage_output_new(sizeof *member, &kind, file->address, group->task);
-    member->file = file;
+    member->output.inner = file;
     member->group = group;
     *out = &member->output;
     return WEFT_OK;

@@ -127,6 +127,8 @@ MUST_USE weft_status storage_output_write(storage_output *output, const void *by
                                           weft_error *err);
 // The bytes written so far.
 int64_t storage_output_size(const storage_output *output);
+// The same after compression, and so final only once the output is published.
+int64_t storage_output_stored_size(const storage_output *output);
 // On success the file survives a power cut. WEFT_UNKNOWN_OUTCOME: it may be there or not.
 MUST_USE weft_status storage_output_publish(storage_output *output, storage_publishing how,
                                             weft_error *err);
@@ -168,3 +170,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage_archive, storage_archive_close)
 // Replaces *output by one that owns it and compresses into it; as `member_name`, in an archive.
 MUST_USE weft_status storage_output_compress(storage_output **output, const char *compression,
                                              const char *member_name, weft_error *err);
+// Ends the member of a zip or tar output, and begins another.
+MUST_USE weft_status storage_output_next_member(storage_output *output, const char *member_name,
+                                                weft_error *err);

@@ -56,17 +56,16 @@ json_object *commit_key_to_json(const log_key *key) {
 
 static json_object *describe_metrics(const delta_txn *txn) {
     int64_t added = 0;
+    int64_t bytes = 0;
+    delta_txn_written(txn, &added, &bytes);
     int64_t removed = 0;
     int64_t rows = 0;
-    int64_t bytes = 0;
     for (guint i = 0; i < txn->actions->files->len; i++) {
         const log_file *entry = txn->actions->files->pdata[i];
         removed += entry->action == ACTION_REMOVE;
-        if (entry->action == ACTION_ADD && !entry->file.deletion_vector) {
-            added++;
-            rows += MAX(entry->file.rows, 0);
-            bytes += entry->file.size;
-        }
+        rows += entry->action == ACTION_ADD && !entry->file.deletion_vector
+                    ? MAX(entry->file.rows, 0)
+                    : 0;
     }
     json_object *metrics = json_object_new_object();
     if (!txn->is_mark) {

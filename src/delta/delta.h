@@ -120,6 +120,8 @@ void delta_remove_file(delta_txn *txn, const delta_file *file);
 // Gives a file of the base a new deletion vector: all its deleted rows, ascending, as uint64_t.
 MUST_USE weft_status delta_delete_rows(delta_txn *txn, const delta_file *file, const GArray *rows,
                                        int64_t file_rows, weft_error *err);
+// The data files that the transaction has written.
+void delta_txn_written(const delta_txn *txn, int64_t *files, int64_t *bytes);
 // A figure for the history's operationMetrics.
 void delta_set_metric(delta_txn *txn, const char *name, int64_t value);
 
@@ -161,19 +163,15 @@ typedef struct {
     int64_t retention; // In microseconds; -1 for the table's own, which is a week unless set.
     bool allow_short_retention; // Shorter than the table's own.
     bool dry_run;
+    bool is_shortcut; // The table is another's, so it is refused.
 } delta_vacuum_options;
 
-// Deletes files that left the table longer ago than the retention, by the real clock, and gives
-// them as an array of storage_entry. It follows no link and spares any running writer's files.
+// Deletes files that left the table longer ago than the retention, by the real clock. It follows no
+// link and spares any running writer's files. The report is {dryRun, files: [path], bytes}.
 MUST_USE weft_status delta_vacuum(storage *table, const delta_vacuum_options *options,
-                                  weft_task *task, GPtrArray **deleted, weft_error *err);
+                                  weft_task *task, json_object **report, weft_error *err);
 
-typedef struct {
-    int64_t version; // The new one.
-    int64_t files_restored;
-    int64_t files_removed;
-} delta_restored;
-
-// Commits a version with the rows, schema and properties of an older one.
+// Commits a version with the rows, schema and properties of an older one. The report is
+// {version, restoredVersion, filesRestored, filesRemoved}.
 MUST_USE weft_status delta_restore(storage *table, int64_t version, weft_task *task,
-                                   delta_restored *result, weft_error *err);
+                                   json_object **report, weft_error *err);

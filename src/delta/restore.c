@@ -7,7 +7,9 @@
 typedef struct {
     const delta_snapshot *old;
     weft_task *task;
-    delta_restored *result;
+    int64_t version; // The new one.
+    int64_t files_restored;
+    int64_t files_removed;
 } restoration;
 
 // Files removed up to this time belong to a vacuum, which may still be deleting them.
@@ -105,29 +107,34 @@ static weft_status aim_at(delta_txn *txn, const delta_snapshot *old, weft_error 
 }
 
 static weft_status try_restore(void *data, weft_error *err) {
-    const restoration *run = data;
-    delta_restored *result = run->result;
+    restoration *run = data;
     g_autoptr(delta_txn) txn = NULL;
     TRY(delta_begin(run->old->store, &(delta_request){DELTA_REWRITE, "RESTORE"}, run->task, &txn,
                     err));
     txn->is_mark = true;
     txn->yields_to_all = true;
     TRY(aim_at(txn, run->old, err));
-    result->files_removed = repeat_difference(txn, txn->plan.base, run->old, ACTION_REMOVE);
-    result->files_restored = repeat_difference(txn, run->old, txn->plan.base, ACTION_ADD);
+    run->files_removed = repeat_difference(txn, txn->plan.base, run->old, ACTION_REMOVE);
+    run->files_restored = repeat_difference(txn, run->old, txn->plan.base, ACTION_ADD);
     TRY(check_returning_files(txn, run->old, err));
     property_set_integer(txn->parameters, "version", run->old->version);
-    delta_set_metric(txn, "numRemovedFiles", result->files_removed);
-    delta_set_metric(txn, "numRestoredFiles", result->files_restored);
-    return delta_commit(txn, &result->version, err);
+    delta_set_metric(txn, "numRemovedFiles", run->files_removed);
+    delta_set_metric(txn, "numRestoredFiles", run->files_restored);
+    return delta_commit(txn, &run->version, err);
 }
 
-weft_status delta_restore(storage *table, int64_t version, weft_task *task, delta_restored *result,
+weft_status delta_restore(storage *table, int64_t version, weft_task *task, json_object **report,
                           weft_error *err) {
     g_autoptr(delta_snapshot) old = NULL;
     TRY(delta_load(table, version, task, &old, err));
-    if (delta_retry(task, try_restore, &(restoration){old, task, result}, err) != WEFT_OK) {
+    restoration run = {old, task};
+    if (delta_retry(task, try_restore, &run, err) != WEFT_OK) {
         return error_context(err, "while restoring version %" PRId64, old->version);
     }
+    *report = json_object_new_object();
+    json_set_integer(*report, "version", run.version);
+    json_set_integer(*report, "restoredVersion", old->version);
+    json_set_integer(*report, "filesRestored", run.files_restored);
+    json_set_integer(*report, "filesRemoved", run.files_removed);
     return WEFT_OK;
 }

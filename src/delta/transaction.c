@@ -329,6 +329,17 @@ weft_status delta_delete_rows(delta_txn *txn, const delta_file *file, const GArr
     return WEFT_OK;
 }
 
+void delta_txn_written(const delta_txn *txn, int64_t *files, int64_t *bytes) {
+    *files = *bytes = 0;
+    for (guint i = 0; i < txn->new_files->len; i++) {
+        const delta_new_file *file = txn->new_files->pdata[i];
+        if (file->is_whole && file->entry.file.statistics) {
+            ++*files;
+            *bytes += file->entry.file.size;
+        }
+    }
+}
+
 void delta_set_metric(delta_txn *txn, const char *name, int64_t value) {
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&txn->lock);
     property_set_integer(txn->metrics, name, value);

@@ -247,19 +247,36 @@ static weft_status delete_one(void *data, size_t index, weft_error *err) {
     return status == WEFT_NOT_FOUND ? WEFT_OK : status;
 }
 
-static weft_status refuse_link(storage *table, weft_error *err) {
-    g_autofree char *address = storage_address(table, "");
-    if (storage_is_local(table) && g_file_test(address, G_FILE_TEST_IS_SYMLINK)) {
-        error_describe(err, WEFT_INVALID, "%s is a link, and vacuum follows none", address);
+static weft_status refuse_shortcut(const vacuum *run, weft_error *err) {
+    g_autofree char *address = storage_address(run->table, "");
+    if (run->options->is_shortcut ||
+        (storage_is_local(run->table) && g_file_test(address, G_FILE_TEST_IS_SYMLINK))) {
+        error_describe(err, WEFT_INVALID,
+                       "the table is a shortcut or a link (%s), and vacuum follows none", address);
         return error_hint(err, "vacuum the table where it really lies");
     }
     return WEFT_OK;
 }
 
+static json_object *describe_vacuum(const vacuum *run) {
+    json_object *paths = json_object_new_array();
+    int64_t bytes = 0;
+    for (guint i = 0; i < run->doomed->len; i++) {
+        const storage_entry *entry = run->doomed->pdata[i];
+        json_object_array_add(paths, json_object_new_string(entry->path));
+        bytes += entry->size;
+    }
+    json_object *report = json_object_new_object();
+    json_set_flag(report, "dryRun", run->options->dry_run);
+    json_set(report, "files", paths);
+    json_set_integer(report, "bytes", bytes);
+    return report;
+}
+
 weft_status delta_vacuum(storage *table, const delta_vacuum_options *options, weft_task *task,
-                         GPtrArray **deleted, weft_error *err) {
+                         json_object **report, weft_error *err) {
     g_auto(vacuum) run = {table, task, options, .started = log_now()};
-    TRY(refuse_link(table, err));
+    TRY(refuse_shortcut(&run, err));
     TRY(find_doomed(&run, err));
     if (!options->dry_run && run.doomed->len > 0) {
         TRY(delta_retry(task, commit_mark, &(vacuum_mark){&run, true}, err));
@@ -267,6 +284,6 @@ weft_status delta_vacuum(storage *table, const delta_vacuum_options *options, we
         TRY(task_parallel(task, run.doomed->len, PARALLEL_DELETES, delete_one, &run, err));
         TRY(delta_retry(task, commit_mark, &(vacuum_mark){&run, false}, err));
     }
-    *deleted = g_steal_pointer(&run.doomed);
+    *report = describe_vacuum(&run);
     return WEFT_OK;
 }

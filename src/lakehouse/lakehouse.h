@@ -53,6 +53,12 @@ MUST_USE weft_status lakehouse_optimize(delta_txn *txn, const lakehouse_optimize
                                         weft_task *task, lakehouse_optimize_counts *counts,
                                         weft_error *err);
 
+// The same in a transaction of its own, tried again after a lost race. The report is
+// {version, filesRemoved, filesAdded, rowGroupsSpliced, rowsEncoded}.
+MUST_USE weft_status lakehouse_run_optimize(storage *table,
+                                            const lakehouse_optimize_options *options,
+                                            weft_task *task, json_object **report, weft_error *err);
+
 // DuckDB SQL over a workspace's tables, named Lakehouse.table or Lakehouse.schema.table. Each
 // query opens only the tables that it names, at their newest version. Borrows `project`.
 typedef struct lakehouse_sql lakehouse_sql;

@@ -116,6 +116,11 @@ weft_status workspace_locate_table(const workspace *project, const workspace_dat
 
 weft_status workspace_open_address(const workspace *project, const char *address, storage **out,
                                    weft_error *err) {
+    return workspace_open_table(project, address, out, NULL, err);
+}
+
+weft_status workspace_open_table(const workspace *project, const char *address, storage **out,
+                                 bool *is_shortcut, weft_error *err) {
     if (configuration_is_url(address)) {
         return open_bare_address(project, address, out, err);
     }
@@ -132,7 +137,7 @@ weft_status workspace_open_address(const workspace *project, const char *address
         return storage_open(address, NULL, out, err);
     }
     return workspace_table_store(project, names[0], count == 3 ? names[1] : NULL, names[count - 1],
-                                 out, NULL, err);
+                                 out, is_shortcut, err);
 }
 
 void workspace_files_clear(workspace_files *files) {

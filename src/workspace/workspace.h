@@ -163,3 +163,6 @@ MUST_USE weft_status workspace_binding_for_address(const workspace *project, con
 // What a user typed for a table or folder: a path, a URL, or Lakehouse.[schema.]table.
 MUST_USE weft_status workspace_open_address(const workspace *project, const char *address,
                                             storage **out, weft_error *err);
+// The same, and sets *is_shortcut if `shortcuts` led there.
+MUST_USE weft_status workspace_open_table(const workspace *project, const char *address,
+                                          storage **out, bool *is_shortcut, weft_error *err);

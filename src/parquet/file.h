@@ -15,18 +15,22 @@ typedef enum {
     READ_UUID,
 } parquet_reading;
 
-typedef struct {
-    parquet_leaf leaf;
-    parquet_reading reading;
-    const char *name; // Its path, with dots.
-} parquet_source_leaf;
-
 // Where in the schema something lies.
 typedef struct {
     int definition;      // From this definition level on, it is not null.
     int slot_definition; // From this one on, the nearest list around it has an entry for it.
     int repetition;      // The lists around it.
 } parquet_levels;
+
+typedef struct {
+    parquet_leaf leaf;
+    parquet_reading reading;
+    const char *name; // Its path, with dots.
+    // For each repetition level, the definition level from which that list has an entry.
+    const uint8_t *entry_definitions;
+    // The levels that it has in common with the leaf before it and with the one after.
+    parquet_levels shared[2];
+} parquet_source_leaf;
 
 // A field of the file's schema, with what assembling it from its leaves needs.
 typedef struct parquet_node parquet_node;

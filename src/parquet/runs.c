@@ -162,22 +162,21 @@ static size_t count_ones(const run_reader *reader, size_t count) {
     return ones;
 }
 
-bool runs_count(run_reader *reader, size_t count, uint32_t wanted, uint32_t largest,
-                size_t *matches) {
+bool runs_count(run_reader *reader, size_t count, uint32_t largest, size_t *matches) {
     bool too_large = false;
     size_t found = 0;
     for (size_t span; count > 0 && (span = span_of(reader, count)); count -= span) {
         if (!reader->packed) {
-            found += reader->value == wanted ? span : 0;
+            found += reader->value == largest ? span : 0;
             too_large |= reader->value > largest;
         } else if (reader->width == 1) {
-            found += wanted ? count_ones(reader, span) : span - count_ones(reader, span);
+            found += count_ones(reader, span);
         } else {
             uint32_t values[BLOCK];
             span = MIN(span, BLOCK);
             unpack(reader, values, span);
             for (size_t i = 0; i < span; i++) {
-                found += values[i] == wanted;
+                found += values[i] == largest;
                 too_large |= values[i] > largest;
             }
         }

@@ -21,8 +21,7 @@ run_reader runs_open(const uint8_t *bytes, size_t length, int width);
 bool runs_read(run_reader *reader, uint32_t *out, size_t count);
 // For widths up to 8.
 bool runs_read_bytes(run_reader *reader, uint8_t *out, size_t count);
-// Counts those equal to `wanted`. Also false if one is above `largest`.
-bool runs_count(run_reader *reader, size_t count, uint32_t wanted, uint32_t largest,
-                size_t *matches);
+// Counts those equal to `largest`. Also false if one is above it.
+bool runs_count(run_reader *reader, size_t count, uint32_t largest, size_t *matches);
 // Also false unless all are below `limit`. Unpacks nothing.
 bool runs_are_below(run_reader *reader, size_t count, uint32_t limit);

@@ -314,19 +314,35 @@ static weft_status read_type(schema_walk *walk, const element *stored, parquet_n
     return WEFT_OK;
 }
 
-static void name_leaves(parquet_file *file, parquet_node *node, GString *path) {
+static parquet_source_leaf *leaf_at(parquet_file *file, size_t index) {
+    return &g_array_index(file->leaves, parquet_source_leaf, index);
+}
+
+// Tells each leaf what only the finished tree knows.
+static void place_leaves(parquet_file *file, parquet_node *node, GString *path,
+                         uint8_t *entry_definitions) {
+    parquet_levels levels = node->levels;
+    entry_definitions[levels.repetition] = levels.slot_definition;
     if (!field_is_nested(node->field)) {
+        parquet_source_leaf *leaf = leaf_at(file, node->first_leaf);
+        leaf->name = arena_copy(&file->memory, path->str, path->len);
+        leaf->entry_definitions =
+            (uint8_t *)arena_copy(&file->memory, entry_definitions, levels.repetition + 1);
         node->leaf_count = 1;
-        g_array_index(file->leaves, parquet_source_leaf, node->first_leaf).name =
-            arena_copy(&file->memory, path->str, path->len);
     }
     size_t length = path->len;
     for (size_t i = 0; i < node->field->child_count; i++) {
+        parquet_node *child = &node->children[i];
         g_string_append(path, length > 0 ? "." : "");
-        g_string_append(path, node->field->children[i]->name);
-        name_leaves(file, &node->children[i], path);
-        node->leaf_count += node->children[i].leaf_count;
+        g_string_append(path, child->field->name);
+        place_leaves(file, child, path, entry_definitions);
         g_string_truncate(path, length);
+        node->leaf_count += child->leaf_count;
+        if (i > 0) {
+            leaf_at(file, child->first_leaf - 1)->shared[1] =
+                leaf_at(file, child->first_leaf)->shared[0] =
+                    node->field->kind == TYPE_MAP ? inside_list(levels) : levels;
+        }
     }
 }
 
@@ -355,6 +371,7 @@ weft_status parquet_read_schema(parquet_file *file, thrift_reader *reader, thrif
         return parquet_damaged_footer(err, "its schema has fields that belong nowhere");
     }
     g_autoptr(GString) path = g_string_new(NULL);
-    name_leaves(file, &file->root, path);
+    uint8_t entry_definitions[DEEPEST_SCHEMA + 2];
+    place_leaves(file, &file->root, path, entry_definitions);
     return WEFT_OK;
 }

@@ -9,11 +9,15 @@ typedef struct {
     parquet_codec codec;
     arena *scratch;
     int64_t values_left;
-    int64_t rows_left; // With `null_count`, of no use once a page is `trusted`.
-    int64_t null_count;
+    int64_t rows_left;
+    int64_t null_count;      // Of no use once a page is `trusted`.
     int32_t dictionary_size; // -1 before the dictionary.
     parquet_page_header previous;
     bool trusted; // A page passed by its checksum, unopened.
+    // For a leaf in a list: the last definition level, and a hash of the levels that it shares with
+    // each of its neighbours, whose own hash must be the same.
+    int last_definition;
+    uint64_t shared_hashes[2];
     bool seeks_nan;
     bool may_hold_nan;
 } chunk_check;
@@ -29,9 +33,10 @@ typedef struct {
     parquet_builder *builder;
     int64_t rows;
     chunk_check check;
-    parquet_chunk written; // With no `pages`.
-    size_t page_size;      // What `pending` must hold before it is looked at again.
-    GByteArray *pending;   // The start of a page whose end has not arrived.
+    uint64_t neighbour_hash; // Of the chunk before.
+    parquet_chunk written;   // With no `pages`.
+    size_t page_size;        // What `pending` must hold before it is looked at again.
+    GByteArray *pending;     // The start of a page whose end has not arrived.
     GByteArray *header;
     arena scratch;
 } chunk_copier;

@@ -1,18 +1,14 @@
 // A column whose rows all hold one value costs a dictionary of one entry and a few bytes a page.
+#include "parquet/encode_leaf.h"
 #include "parquet/encoder.h"
 #include "parquet/splice.h"
 
 enum { PAGE_ROWS = 1 << 20, LENGTH_PREFIX = 4 };
 
-static void append_run(GByteArray *page, size_t count, uint8_t value) {
-    thrift_write_varint(&(thrift_writer){.out = page}, count << 1);
-    g_byte_array_append(page, &value, 1);
-}
-
 static void append_levels(GByteArray *page, size_t count, uint8_t level) {
     size_t start = page->len;
     g_byte_array_set_size(page, start + LENGTH_PREFIX);
-    append_run(page, count, level);
+    encode_run(page, level, count, 8);
     uint32_t length = page->len - start - LENGTH_PREFIX;
     memcpy(page->data + start, &length, sizeof length);
 }
@@ -33,7 +29,7 @@ static void add_pages(parquet_chunk *chunk, const parquet_leaf *leaf, int64_t ro
         if (!is_null) {
             const uint8_t index_width = 1;
             g_byte_array_append(page, &index_width, 1);
-            append_run(page, count, 0);
+            encode_run(page, 0, count, index_width);
         }
         parquet_chunk_add_page(chunk, PARQUET_DATA_PAGE,
                                is_null ? PARQUET_PLAIN : PARQUET_RLE_DICTIONARY, count, page->data,

@@ -23,6 +23,7 @@ void chunk_copier_start(chunk_copier *copier, parquet_builder *builder, const pa
         .encodings = 1U << PARQUET_RLE,
         .statistics = parquet_source_statistics(file, row_group, leaf),
     };
+    copier->neighbour_hash = copier->check.shared_hashes[1];
     copier->check = (chunk_check){
         .source = parquet_file_leaf(file, leaf),
         .codec = chunk->codec,
@@ -30,6 +31,7 @@ void chunk_copier_start(chunk_copier *copier, parquet_builder *builder, const pa
         .values_left = chunk->value_count,
         .rows_left = copier->rows,
         .dictionary_size = -1,
+        .last_definition = -1,
         // Bounds of floating-point numbers are of use only where there is no NaN.
         .seeks_nan = copier->written.statistics.may_hold_nan && copier->written.statistics.minimum,
     };
@@ -49,8 +51,9 @@ static weft_status copy_page(chunk_copier *copier, parquet_page_header *header, 
     }
     TRY(parquet_check_page(&copier->check, header, body, err));
     // Not every reader expects to decompress no bytes.
-    header->is_raw |= header->kind == PARQUET_DATA_PAGE_V2 &&
-                      header->compressed_size == header->repetition_bytes + header->definition_bytes;
+    header->is_raw |=
+        header->kind == PARQUET_DATA_PAGE_V2 &&
+        header->compressed_size == header->repetition_bytes + header->definition_bytes;
     GByteArray *text = g_byte_array_set_size(copier->header, 0);
     parquet_write_page_header(text, header);
     copier->written.uncompressed_bytes += (int64_t)text->len + header->uncompressed_size;
@@ -116,7 +119,11 @@ weft_status chunk_copier_finish(chunk_copier *copier, weft_error *err) {
     if (check->values_left > 0) {
         return parquet_damaged_page(err, PAGE_OVERRUNS_CHUNK);
     }
-    if (!check->trusted && check->rows_left != 0) {
+    if (check->source->shared[0].repetition > 0 &&
+        check->shared_hashes[0] != copier->neighbour_hash) {
+        return parquet_damaged_page(err, PAGE_HAS_WRONG_LEVELS);
+    }
+    if (check->rows_left != 0) {
         return parquet_damaged_page(err, PAGE_HAS_WRONG_ROWS);
     }
     if (!check->trusted) {

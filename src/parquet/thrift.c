@@ -148,7 +148,7 @@ static void write_byte(thrift_writer *writer, uint8_t byte) {
     g_byte_array_append(writer->out, &byte, 1);
 }
 
-void thrift_write_varint(thrift_writer *writer, uint64_t value) {
+static void write_varint(thrift_writer *writer, uint64_t value) {
     for (; value >= 0x80; value >>= 7) {
         write_byte(writer, value | 0x80);
     }
@@ -168,7 +168,7 @@ void thrift_write_integer(thrift_writer *writer, int id, thrift_type type, int64
     if (type == THRIFT_BYTE) {
         write_byte(writer, value);
     } else {
-        thrift_write_varint(writer, ((uint64_t)value << 1) ^ (uint64_t)(value >> 63));
+        write_varint(writer, ((uint64_t)value << 1) ^ (uint64_t)(value >> 63));
     }
 }
 
@@ -178,7 +178,7 @@ void thrift_write_flag(thrift_writer *writer, int id, bool flag) {
 
 void thrift_write_binary(thrift_writer *writer, int id, const void *bytes, size_t length) {
     write_field(writer, id, THRIFT_BINARY);
-    thrift_write_varint(writer, length);
+    write_varint(writer, length);
     g_byte_array_append(writer->out, bytes, length);
 }
 
@@ -190,7 +190,7 @@ void thrift_write_list(thrift_writer *writer, int id, thrift_type item_type, siz
     write_field(writer, id, THRIFT_LIST);
     write_byte(writer, MIN(count, LONG_LIST) << 4 | item_type);
     if (count >= LONG_LIST) {
-        thrift_write_varint(writer, count);
+        write_varint(writer, count);
     }
 }
 

@@ -57,7 +57,6 @@ typedef struct {
     int last_id[8]; // Of each open struct. Parquet's nest six deep at most.
 } thrift_writer;
 
-void thrift_write_varint(thrift_writer *writer, uint64_t value);
 // An id of 0 writes an item of a list.
 void thrift_write_integer(thrift_writer *writer, int id, thrift_type type, int64_t value);
 void thrift_write_flag(thrift_writer *writer, int id, bool flag);

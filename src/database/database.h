@@ -14,20 +14,55 @@ MUST_USE weft_status database_open(const json_object *binding, weft_task *task, 
 void database_close(database *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(database, database_close)
 
+// Tells a stand-in whose SQL it will be given, by a type of linked service, source or sink.
+void database_stand_in_for(database *connection, const char *service_type);
+
+// For `check`: fails with WEFT_UNSUPPORTED if a `source` or `sink` asks for what weft lacks.
+MUST_USE weft_status database_check_settings(const json_object *settings, weft_error *err);
+
 // In both, `table` is a dataset's typeProperties (schema, table or tableName), and `settings` is
 // the activity's `source` or `sink`, by the service's own names: queries, procedures, partition
 // options, preCopyScript, tableOption, writeBehavior and upsertSettings. Close them before the
-// connection.
+// connection. A source may add `parallelCopies`, and `forDisplay` when no table will hold its rows.
 MUST_USE weft_status database_open_reader(database *connection, const json_object *table,
                                           const json_object *settings, row_reader **out,
                                           weft_error *err);
 // Writes in one transaction, which `finish` commits. `columns` are those that the copy brings;
 // batches must have the types of *accepted, which lists the same columns in the same order and
-// belongs to the writer.
+// belongs to the writer. Beyond the service's settings, `writeBehavior` may be "overwrite",
+// "update" or "delete"; `tableOption` may be "create", which fails with WEFT_EXISTS if the table is
+// there; and `mergeSchema` adds the columns that the table lacks.
 MUST_USE weft_status database_open_writer(database *connection, const json_object *table,
                                           const json_object *settings, const data_field *columns,
                                           const data_field **accepted, row_writer **out,
                                           weft_error *err);
+// From now on, writers leave out a row whose primary key is taken, and tell `skipper`.
+void database_skip_duplicates(database *connection, const row_skipper *skipper);
+
+// What scripts gave back. Starts zeroed, and each call adds to it.
+typedef struct {
+    json_object *result_sets; // Of {rowCount, rows}; NULL if there is none.
+    json_object *parameters;  // The values of output parameters; NULL if there is none.
+    GString *log;             // PRINT and NOTICE messages; NULL if there is none.
+    int64_t records_affected;
+    size_t rows; // With `bytes`, how much `result_sets` holds.
+    size_t bytes;
+    bool truncated; // Rows past 5,000, or past 4 MB, were left out.
+} database_outcome;
+
+void database_outcome_clear(database_outcome *outcome);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(database_outcome, database_outcome_clear)
+
+// Limits each later wait for the server to a timespan such as "02:00:00"; NULL for no limit.
+MUST_USE weft_status database_set_timeout(database *connection, const char *timespan,
+                                          weft_error *err);
+// `parameters` is an array of {name, type, value, direction, size}, or NULL.
+MUST_USE weft_status database_run_script(database *connection, const char *sql,
+                                         const json_object *parameters, database_outcome *outcome,
+                                         weft_error *err);
+// `parameters` maps names to {type, value}, or is NULL.
+MUST_USE weft_status database_call(database *connection, const char *procedure,
+                                   const json_object *parameters, weft_error *err);
 
 // Runs a statement of the connection's own SQL. *out is NULL if it gives no rows.
 MUST_USE weft_status database_query(database *connection, const char *sql, row_reader **out,

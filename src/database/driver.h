@@ -1,0 +1,93 @@
+// What the three kinds of connection provide, and what the code above them shares.
+#pragma once
+#include "database/database.h"
+#include "database/sql_text.h"
+
+typedef struct {
+    char *name; // Without its @.
+    type_kind kind;
+    char *value; // NULL for null. Times are "2024-01-31 12:00:00.5", and binary is hexadecimal.
+    bool is_output;
+    int64_t size;
+} sql_parameter;
+
+typedef struct {
+    const char *sql;
+    // Of sql_parameter, one for each ? of `sql`. Only for a driver that binds; may be NULL.
+    const GPtrArray *parameters;
+    // The types that another part of the same result has; may be NULL.
+    const data_field *schema;
+    // Nothing will be stored, so a number of no declared scale may take that of its values.
+    bool for_display;
+} sql_statement;
+
+typedef enum { TRANSACTION_BEGIN, TRANSACTION_COMMIT, TRANSACTION_ROLLBACK } transaction_step;
+
+typedef struct {
+    const char *type;
+    size_t size; // Of the driver's own struct, whose first member is a `database`.
+    bool binds_parameters;
+    // Sets the dialect. `disconnect` follows even a failure.
+    weft_status (*connect)(database *connection, weft_error *err);
+    void (*disconnect)(database *connection);
+    // Runs a script to its end, and gives each result to database_keep_rows.
+    weft_status (*run)(database *connection, const sql_statement *statement,
+                       database_outcome *outcome, weft_error *err);
+    // Streams a script's rows; *out is NULL if it gives none.
+    weft_status (*query)(database *connection, const sql_statement *statement, row_reader **out,
+                         weft_error *err);
+    // Beginning twice is the same as once.
+    weft_status (*transact)(database *connection, transaction_step step, weft_error *err);
+    // A writer that inserts `columns`, which have the table's names, and commits nothing. It
+    // changes each column to the type in which it wants the values, and borrows them.
+    weft_status (*open_loader)(database *connection, const char *table, data_field *columns,
+                               row_writer **out, weft_error *err);
+} database_driver;
+
+extern const database_driver postgres_driver, odbc_driver, tables_driver;
+
+struct database {
+    const database_driver *driver;
+    const sql_dialect *dialect;
+    json_object *binding;
+    weft_task *task;
+    int64_t timeout;    // In microseconds; 0 for none.
+    char *service_type; // Whose SQL a stand-in is given; may be NULL.
+    const row_skipper *skipper;
+};
+
+MUST_USE weft_status database_execute(database *connection, const char *sql, weft_error *err);
+// The rows of a small query, as an array of objects.
+MUST_USE weft_status database_fetch(database *connection, const char *sql, json_object **rows,
+                                    weft_error *err);
+// The names of the columns of a quoted table's primary key; empty if it has none.
+MUST_USE weft_status database_primary_key(database *connection, const char *table, GStrv *out,
+                                          weft_error *err);
+// The quoted name of a dataset's table. Fails if it names none.
+MUST_USE weft_status database_table_name(const database *connection, const json_object *table,
+                                         char **out, weft_error *err);
+// Reads a result to its end, and adds to the outcome as many rows as it has room for.
+MUST_USE weft_status database_keep_rows(database *connection, row_reader *reader,
+                                        database_outcome *outcome, weft_error *err);
+void database_keep_message(database_outcome *outcome, const char *message);
+// The status for a server's five-character SQLSTATE.
+weft_status database_status_of(const char *state);
+// Gives a result's columns names that are not empty and that differ, as Lookup does.
+void database_add_column(data_field *schema, data_field *column);
+
+// The pairs of "Name=value;Name={va;lue}", with names in lower case and without spaces.
+// Remembers any password as a secret.
+MUST_USE weft_status connection_string_parse(const char *text, json_object **out, weft_error *err);
+
+// Streams the rows that a procedure gives.
+MUST_USE weft_status procedure_query(database *connection, const char *name,
+                                     const json_object *parameters, row_reader **out,
+                                     weft_error *err);
+
+// The queries that together read what `settings` ask for. `query` may be NULL, or else `table`.
+MUST_USE weft_status partitions_plan(database *connection, const char *table, const char *query,
+                                     const json_object *settings, GStrv *out, weft_error *err);
+// Runs the queries side by side, each after the first on a connection of its own, and after
+// `preamble` if that is not NULL.
+MUST_USE weft_status partitions_open(database *connection, char *const *queries,
+                                     const char *preamble, row_reader **out, weft_error *err);

@@ -1,0 +1,483 @@
+// The `tables` stand-in: a folder with a file for each table, queried through DuckDB.
+//
+// A statement loads the files that it names. Tables that may have changed are written back
+// together when the transaction commits, under a lock on the folder.
+#include "database/tables.h"
+
+#include "duck/duck.h"
+#include "format/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+typedef struct {
+    char *path;   // Of its file, in the folder.
+    char *schema; // NULL for a file that serves under any schema.
+    char *name;
+    char *loaded; // Its quoted name in DuckDB, or NULL.
+    bool changed;
+} table_file;
+
+typedef struct {
+    database base;
+    storage *store;
+    duck_session *session; // With `files`, made when first needed.
+    GPtrArray *files;
+    int lock; // The folder's descriptor while in a transaction; else -1.
+} tables_connection;
+
+static void table_file_free(void *data) {
+    table_file *file = data;
+    g_free(file->path);
+    g_free(file->schema);
+    g_free(file->name);
+    g_free(file->loaded);
+    g_free(file);
+}
+
+static table_file *add_file(tables_connection *connection, const char *path) {
+    table_file *file = g_new0(table_file, 1);
+    g_autofree char *stem = g_strndup(path, (size_t)(strrchr(path, '.') - path));
+    size_t split = strcspn(stem, strchr(stem, '/') ? "/" : ".");
+    *file = (table_file){
+        .path = g_strdup(path),
+        .schema = stem[split] ? g_strndup(stem, split) : NULL,
+        .name = g_strdup(stem[split] ? stem + split + 1 : stem),
+    };
+    g_ptr_array_add(connection->files, file);
+    return file;
+}
+
+static void forget_tables(tables_connection *connection) {
+    g_clear_pointer(&connection->session, duck_close);
+    g_ptr_array_set_size(connection->files, 0);
+    if (connection->lock >= 0) {
+        close(connection->lock);
+    }
+    connection->lock = -1;
+}
+
+static weft_status open_session(tables_connection *connection, weft_error *err) {
+    if (connection->session) {
+        return WEFT_OK;
+    }
+    g_autoptr(GPtrArray) entries = NULL;
+    weft_task *task = connection->base.task;
+    if (storage_list(connection->store, "", STORAGE_RECURSIVE, task, &entries, err) ==
+        WEFT_NOT_FOUND) {
+        error_clear(err);
+    }
+    TRY(entries ? WEFT_OK : err->code);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        const storage_entry *entry = entries->pdata[i];
+        if (!entry->is_folder && format_of_file(entry->path)) {
+            add_file(connection, entry->path);
+        }
+    }
+    TRY(duck_open(task, &connection->session, err));
+    // The pipeline's SQL gets the tables, and none of the machine's other files.
+    TRY(duck_execute(connection->session, "SET enable_external_access = false", err));
+    return duck_execute(connection->session, tables_macros, err);
+}
+
+static weft_status load_once(tables_connection *connection, const table_file *file,
+                             const format_options *options, weft_error *err) {
+    g_autoptr(storage_input) input = NULL;
+    g_autoptr(row_reader) reader = NULL;
+    TRY(storage_input_open(connection->store, file->path, options->task, &input, err));
+    TRY(format_of_file(file->path)->open_reader(input, options, &reader, err));
+    TRY(duck_add_reader(connection->session, "weft_rows", reader, err));
+    g_autofree char *sql = g_strdup_printf("CREATE TABLE %s AS FROM weft_rows", file->loaded);
+    return duck_execute(connection->session, sql, err);
+}
+
+static weft_status load_table(tables_connection *connection, const table_file *file,
+                              weft_error *err) {
+    g_autoptr(json_object) types = json_object_new_object();
+    g_autoptr(json_object) settings = json_object_new_object();
+    json_set_flag(settings, "firstRowAsHeader", true);
+    format_options options = {settings, .infer = true, .types = types,
+                              .task = connection->base.task};
+    weft_status status;
+    while ((status = load_once(connection, file, &options, err)) == WEFT_CONFLICT) {
+        error_clear(err);
+    }
+    return status;
+}
+
+// A file with the schema in its name comes before one without.
+static table_file *find_file(tables_connection *connection, const char *schema, const char *name) {
+    table_file *found = NULL;
+    for (guint i = 0; i < connection->files->len; i++) {
+        table_file *file = connection->files->pdata[i];
+        if (!names_match(file->name, name, MATCH_ANY_CASE)) {
+            continue;
+        }
+        if (schema && file->schema ? names_match(file->schema, schema, MATCH_ANY_CASE)
+                                   : !schema && !file->schema) {
+            return file;
+        }
+        found = !found && (!schema || !file->schema) ? file : found;
+    }
+    return found;
+}
+
+// Replaces a table's name, of any number of parts, by that of its loaded file.
+static weft_status write_table(tables_connection *connection, char **path, bool creates,
+                               bool changes, GString *sql, weft_error *err) {
+    guint parts = g_strv_length(path);
+    const char *schema = parts > 1 ? path[parts - 2] : NULL;
+    table_file *file = find_file(connection, schema, path[parts - 1]);
+    bool is_new = !file && creates;
+    if (is_new) {
+        g_autofree char *name =
+            g_strconcat(schema ? schema : "", schema ? "." : "", path[parts - 1], ".parquet", NULL);
+        if (strchr(name, '/') || strchr(path[parts - 1], '.')) {
+            return error_set(err, WEFT_UNSUPPORTED, "a tables stand-in cannot make the file '%s'",
+                             name);
+        }
+        file = add_file(connection, name);
+    }
+    if (!file) { // It may be a common table expression, or a temporary table.
+        sql_write_path(&sql_duckdb, sql, path);
+        return WEFT_OK;
+    }
+    file->changed |= changes;
+    if (!file->loaded) {
+        g_autofree char *own_schema = g_strconcat("weft_", file->schema, NULL);
+        g_autofree char *quoted = sql_quote_name(&sql_duckdb, own_schema);
+        g_autofree char *name = sql_quote_name(&sql_duckdb, file->name);
+        g_autofree char *create = g_strconcat("CREATE SCHEMA IF NOT EXISTS ", quoted, NULL);
+        file->loaded = g_strconcat(quoted, ".", name, NULL);
+        TRY(duck_execute(connection->session, create, err));
+        TRY(is_new ? WEFT_OK : load_table(connection, file, err));
+    }
+    g_string_append(sql, file->loaded);
+    return WEFT_OK;
+}
+
+static bool is_one_of(sql_token token, const char *words) {
+    g_autofree char *upper = g_ascii_strup(token.start ? token.start : "", (gssize)token.length);
+    g_autofree char *spaced = g_strconcat(" ", upper, " ", NULL);
+    return token.length > 0 && strstr(words, spaced);
+}
+
+// Reads a name with its points, starting with `token`.
+static GStrv read_path(sql_token token, const char **cursor) {
+    g_autoptr(GStrvBuilder) path = g_strv_builder_new();
+    for (;;) {
+        g_autofree char *part = sql_token_text(token);
+        g_strv_builder_add(path, part);
+        const char *after = *cursor;
+        bool goes_on = sql_token_is(sql_next_token(&sql_duckdb, &after), ".");
+        token = sql_next_token(&sql_duckdb, &after);
+        if (!goes_on || (token.kind != SQL_WORD && token.kind != SQL_QUOTED_NAME)) {
+            return g_strv_builder_end(path);
+        }
+        *cursor = after;
+    }
+}
+
+// Whether the statement defines `name` itself, as in WITH name AS (...).
+static bool defines(const char *statement, const char *name) {
+    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *pattern = g_strdup_printf(
+        "(\\bWITH|\\bRECURSIVE|,)\\s*\"?%s\"?\\s*(\\([^()]*\\))?\\s*\\bAS\\s*\\(", escaped);
+    return g_regex_match_simple(pattern, statement, G_REGEX_CASELESS, 0);
+}
+
+enum { DEEPEST_GROUP = 256 };
+
+// Where a statement has got to, as far as finding its tables needs.
+typedef struct {
+    sql_token previous;
+    sql_token before_previous;
+    int depth;
+    bool selects[DEEPEST_GROUP]; // So that the FROM of EXTRACT and TRIM does not count.
+    bool in_from[DEEPEST_GROUP];
+} clause_state;
+
+static void follow_clauses(clause_state *state, sql_token token) {
+    if (sql_token_is(token, "(") && state->depth + 1 < DEEPEST_GROUP) {
+        state->depth++;
+        state->selects[state->depth] = state->in_from[state->depth] = false;
+    } else if (sql_token_is(token, ")") && state->depth > 0) {
+        state->depth--;
+    } else if (is_one_of(token, " SELECT FROM WHERE GROUP ORDER HAVING QUALIFY WINDOW SET ")) {
+        state->selects[state->depth] |= sql_token_is(token, "SELECT") || state->depth == 0;
+        state->in_from[state->depth] = sql_token_is(token, "FROM") && state->selects[state->depth];
+    }
+    state->before_previous = state->previous;
+    state->previous = token;
+}
+
+static bool expects_table(const clause_state *state, sql_token token) {
+    bool follows = is_one_of(state->previous, " JOIN INTO UPDATE TABLE TRUNCATE USING EXISTS ") ||
+                   (state->in_from[state->depth] && is_one_of(state->previous, " FROM , "));
+    return follows && (token.kind == SQL_QUOTED_NAME ||
+                       (token.kind == SQL_WORD && !is_one_of(token, " TABLE IF SET LATERAL ")));
+}
+
+static weft_status bind_tables(tables_connection *connection, const char *statement, GString *sql,
+                               weft_error *err) {
+    clause_state state = {0};
+    const char *cursor = statement;
+    bool creates = g_regex_match_simple("^\\s*CREATE\\s+(OR\\s+REPLACE\\s+)?TABLE\\b", statement,
+                                        G_REGEX_CASELESS, 0);
+    for (sql_token token; (token = sql_next_token(&sql_duckdb, &cursor)).length;) {
+        const char *after = cursor;
+        bool is_name = token.kind == SQL_WORD || token.kind == SQL_QUOTED_NAME;
+        g_auto(GStrv) path =
+            is_name && !g_ascii_isdigit(*token.start) ? read_path(token, &after) : NULL;
+        if (path && expects_table(&state, token) && (path[1] || !defines(statement, path[0]))) {
+            bool changes = is_one_of(state.previous, " INTO UPDATE TABLE TRUNCATE EXISTS ") ||
+                           sql_token_is(state.before_previous, "DELETE");
+            TRY(write_table(connection, path, creates && changes, changes, sql, err));
+            cursor = after;
+        } else if (path && g_strv_length(path) > 2) { // A column, behind its table's schema.
+            sql_write_path(&sql_duckdb, sql, path + g_strv_length(path) - 2);
+            cursor = after;
+        } else {
+            g_string_append_len(sql, token.start, (gssize)token.length);
+        }
+        if (token.kind != SQL_SPACE) {
+            follow_clauses(&state, token);
+        }
+    }
+    return WEFT_OK;
+}
+
+static weft_status explain_failure(tables_connection *connection, weft_error *err) {
+    g_autofree char *folder = storage_address(connection->store, "");
+    if (err->code == WEFT_INVALID && strstr(err->message, "Table with name")) {
+        err->code = WEFT_NOT_FOUND;
+        return error_hint(err, "a table is a file SCHEMA.TABLE.csv or TABLE.parquet in %s", folder);
+    }
+    if (err->code == WEFT_SYNTAX || err->code == WEFT_INVALID) {
+        return error_hint(err,
+                          "a tables stand-in runs only the SQL that DuckDB shares with the store; "
+                          "for the rest, bind a real database or mock the activity");
+    }
+    return err->code;
+}
+
+static weft_status start_statement(tables_connection *connection, const char *statement,
+                                   row_reader **out, weft_error *err) {
+    const imitated_store *store = tables_find_store(connection->base.service_type);
+    g_autoptr(GString) translated = g_string_new(NULL);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    TRY(tables_translate(store, statement, translated, err));
+    TRY(open_session(connection, err));
+    TRY(duck_execute(connection->session, store->settings, err));
+    TRY(bind_tables(connection, translated->str, sql, err));
+    return duck_query(connection->session, sql->str, out, err) ? explain_failure(connection, err)
+                                                               : WEFT_OK;
+}
+
+static weft_status save_table(tables_connection *connection, const table_file *file,
+                              storage_group *group, weft_error *err) {
+    g_autofree char *sql = g_strconcat("FROM ", file->loaded, NULL);
+    g_autoptr(row_reader) reader = NULL;
+    const format_driver *format = format_of_file(file->path);
+    if (!format->open_writer || duck_query(connection->session, sql, &reader, err) != WEFT_OK) {
+        return error_set(err, WEFT_UNSUPPORTED, "a tables stand-in cannot %s %s",
+                         format->open_writer ? "drop or rename" : "write", file->path);
+    }
+    g_autoptr(json_object) settings = json_object_new_object();
+    json_set_flag(settings, "firstRowAsHeader", true);
+    json_set_text(settings, "columnDelimiter", g_str_has_suffix(file->path, ".tsv") ? "\t" : ",");
+    format_options options = {settings, .infer = true, .task = connection->base.task};
+    g_autoptr(storage_output) output = NULL;
+    g_autoptr(row_writer) writer = NULL;
+    int64_t rows = 0;
+    TRY(storage_group_create(group, file->path, &output, err));
+    TRY(format->open_writer(output, reader->schema, &options, &writer, err));
+    TRY(rows_pump(reader, writer, options.task, &rows, err));
+    TRY(writer->finish(writer, err));
+    return storage_output_publish(output, STORAGE_REPLACE, err);
+}
+
+static weft_status save_tables(tables_connection *connection, weft_error *err) {
+    g_autoptr(storage_group) group = storage_group_new(connection->store, connection->base.task);
+    for (guint i = 0; i < connection->files->len; i++) {
+        const table_file *file = connection->files->pdata[i];
+        TRY(file->changed ? save_table(connection, file, group, err) : WEFT_OK);
+    }
+    return storage_group_publish(group, err);
+}
+
+static weft_status lock_folder(tables_connection *connection, weft_error *err) {
+    g_autofree char *folder = storage_address(connection->store, "");
+    forget_tables(connection); // What was loaded without the lock may be stale.
+    g_mkdir_with_parents(folder, 0777);
+    connection->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (connection->lock < 0 || flock(connection->lock, LOCK_EX | LOCK_NB) != 0) {
+        if (connection->lock < 0 || errno != EWOULDBLOCK) {
+            return error_from_errno(err, "cannot lock the folder %s", folder);
+        }
+        TRY(task_check(connection->base.task, err));
+        g_usleep(5000);
+    }
+    return WEFT_OK;
+}
+
+static weft_status transact_tables(database *base, transaction_step step, weft_error *err) {
+    tables_connection *connection = (tables_connection *)base;
+    if (step == TRANSACTION_BEGIN) {
+        return connection->lock >= 0 ? WEFT_OK : lock_folder(connection, err);
+    }
+    weft_status status = step == TRANSACTION_COMMIT ? save_tables(connection, err) : WEFT_OK;
+    forget_tables(connection);
+    return status;
+}
+
+static bool is_query(const char *statement) {
+    sql_token token = sql_next_solid_token(&sql_server, &statement);
+    bool query = is_one_of(token, " SELECT WITH ( < ");
+    for (; query && token.length; token = sql_next_solid_token(&sql_server, &statement)) {
+        query = !is_one_of(token, " INSERT UPDATE DELETE MERGE ");
+    }
+    return query;
+}
+
+static weft_status count_changes(void *data, const record_batch *batch, G_GNUC_UNUSED bool *stop,
+                                 G_GNUC_UNUSED weft_error *err) {
+    if (batch->schema->child_count == 1 && batch->columns[0].field->kind == TYPE_INT64) {
+        ((database_outcome *)data)->records_affected += batch->columns[0].int64s[0];
+    }
+    return WEFT_OK;
+}
+
+static weft_status run_statements(tables_connection *connection, char **statements,
+                                  database_outcome *outcome, weft_error *err) {
+    for (; *statements; statements++) {
+        g_autoptr(row_reader) reader = NULL;
+        TRY(start_statement(connection, *statements, &reader, err));
+        TRY(is_query(*statements)
+                ? database_keep_rows(&connection->base, reader, outcome, err)
+                : rows_each(reader, connection->base.task, count_changes, outcome, err));
+    }
+    return WEFT_OK;
+}
+
+static weft_status run_tables(database *base, const sql_statement *script,
+                              database_outcome *outcome, weft_error *err) {
+    tables_connection *connection = (tables_connection *)base;
+    g_auto(GStrv) statements = sql_split_statements(&sql_server, script->sql);
+    bool commits = false;
+    for (char **statement = statements; *statement && connection->lock < 0; statement++) {
+        commits |= !is_query(*statement);
+    }
+    TRY(commits ? transact_tables(base, TRANSACTION_BEGIN, err) : WEFT_OK);
+    weft_status status = run_statements(connection, statements, outcome, err);
+    TRY(commits ? transact_tables(base, status ? TRANSACTION_ROLLBACK : TRANSACTION_COMMIT, err)
+                : WEFT_OK);
+    return status;
+}
+
+static weft_status query_tables(database *base, const sql_statement *query, row_reader **out,
+                                weft_error *err) {
+    g_auto(GStrv) statements = sql_split_statements(&sql_server, query->sql);
+    guint count = g_strv_length(statements);
+    g_autofree char *last = count > 0 && is_query(statements[count - 1])
+                                ? g_steal_pointer(&statements[count - 1])
+                                : NULL;
+    g_autofree char *earlier = g_strjoinv(";", statements);
+    TRY(database_execute(base, earlier, err));
+    return last ? start_statement((tables_connection *)base, last, out, err) : WEFT_OK;
+}
+
+// Keeps the rows until they can be scanned as one table.
+typedef struct {
+    tables_connection *connection;
+    char *insert;
+    arena memory;
+    record_batch rows;
+    size_t scanned;
+} tables_loader;
+
+static weft_status keep_rows(void *data, const record_batch *batch, G_GNUC_UNUSED weft_error *err) {
+    tables_loader *loader = data;
+    batch_append_rows(&loader->rows, batch, 0, batch->rows, &loader->memory);
+    return WEFT_OK;
+}
+
+static weft_status scan_rows(void *data, arena *memory, record_batch *batch,
+                             G_GNUC_UNUSED weft_error *err) {
+    tables_loader *loader = data;
+    size_t count = MIN(loader->rows.rows - loader->scanned, BATCH_ROWS);
+    batch_init(batch, loader->rows.schema, count, memory);
+    batch_append_rows(batch, &loader->rows, loader->scanned, count, memory);
+    loader->scanned += count;
+    return WEFT_OK;
+}
+
+static void keep_loader(G_GNUC_UNUSED void *data) {
+}
+
+static weft_status insert_rows(void *data, weft_error *err) {
+    tables_loader *loader = data;
+    g_autoptr(row_reader) reader =
+        rows_serial_reader(loader->rows.schema, scan_rows, loader, keep_loader);
+    TRY(duck_add_reader(loader->connection->session, "weft_new_rows", reader, err));
+    return database_execute(&loader->connection->base, loader->insert, err);
+}
+
+static void free_loader(void *data) {
+    tables_loader *loader = data;
+    arena_clear(&loader->memory);
+    g_free(loader->insert);
+    g_free(loader);
+}
+
+static weft_status open_tables_loader(database *base, const char *table, data_field *columns,
+                                      row_writer **out, weft_error *err) {
+    g_autofree char *names = sql_column_list(&sql_duckdb, columns);
+    g_autofree char *select = g_strdup_printf("SELECT %s FROM %s LIMIT 0", names, table);
+    g_autoptr(row_reader) described = NULL;
+    TRY(database_query(base, select, &described, err));
+    for (size_t i = 0; i < columns->child_count; i++) {
+        field_free(columns->children[i]);
+        columns->children[i] = field_copy(described->schema->children[i]);
+    }
+    tables_loader *loader = g_new0(tables_loader, 1);
+    loader->connection = (tables_connection *)base;
+    loader->insert =
+        g_strdup_printf("INSERT INTO %s (%s) SELECT * FROM weft_new_rows", table, names);
+    batch_init(&loader->rows, columns, 0, &loader->memory);
+    *out = rows_serial_writer(&(rows_consumer){keep_rows, insert_rows, free_loader}, loader);
+    return WEFT_OK;
+}
+
+static weft_status connect_tables(database *base, weft_error *err) {
+    tables_connection *connection = (tables_connection *)base;
+    base->dialect = &sql_duckdb;
+    connection->files = g_ptr_array_new_with_free_func(table_file_free);
+    connection->lock = -1;
+    const char *path = json_text(base->binding, "path", NULL);
+    if (!path) {
+        return error_set(err, WEFT_USAGE, "a tables connection needs the path of its folder");
+    }
+    return storage_open(path, NULL, &connection->store, err);
+}
+
+static void disconnect_tables(database *base) {
+    tables_connection *connection = (tables_connection *)base;
+    forget_tables(connection);
+    g_ptr_array_unref(connection->files);
+    storage_unref(connection->store);
+}
+
+const database_driver tables_driver = {
+    .type = "tables",
+    .size = sizeof(tables_connection),
+    .connect = connect_tables,
+    .disconnect = disconnect_tables,
+    .run = run_tables,
+    .query = query_tables,
+    .transact = transact_tables,
+    .open_loader = open_tables_loader,
+};

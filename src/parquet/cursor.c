@@ -47,7 +47,7 @@ static inline bool has_slot(const leaf_rows *leaf, size_t index, parquet_levels 
 static void find_nulls(const leaf_rows *leaf, parquet_levels levels, arena *memory,
                        column_vector *out) {
     out->length = leaf->count;
-    if (levels.definition == 0) {
+    if (levels.definition == 0 && !leaf->repetitions) {
         return;
     }
     uint8_t *restrict valid = arena_allocate(memory, leaf->count);

@@ -38,6 +38,10 @@ weft_status storage_input_expect_data(const storage_input *input, weft_error *er
     return WEFT_OK;
 }
 
+bool storage_input_is_local_file(const storage_input *input) {
+    return input->seekable && input->local_path && input->spool < 0;
+}
+
 int64_t storage_input_known_size(const storage_input *input) {
     return input->size;
 }

@@ -20,6 +20,10 @@ weft_status storage_output_write(storage_output *output, const void *bytes, size
     return WEFT_OK;
 }
 
+const char *storage_output_address(const storage_output *output) {
+    return output->address;
+}
+
 int64_t storage_output_size(const storage_output *output) {
     return output->size;
 }

@@ -88,6 +88,8 @@ const char *storage_input_address(const storage_input *input);
 // Fails if a web server sent an HTML page, as it may for an error or a login. Opening has checked
 // this already where the address ends like a data file's.
 MUST_USE weft_status storage_input_expect_data(const storage_input *input, weft_error *err);
+// Whether it is a regular file of this machine, which costs little to read twice.
+bool storage_input_is_local_file(const storage_input *input);
 // The size if it is known without any I/O, else -1.
 int64_t storage_input_known_size(const storage_input *input);
 // Reads on from the last such read. Fills the buffer unless the file ends first.
@@ -125,6 +127,7 @@ MUST_USE weft_status storage_output_create(storage *store, const char *path, wef
 storage_output *storage_output_from_descriptor(int descriptor, const char *address);
 MUST_USE weft_status storage_output_write(storage_output *output, const void *bytes, size_t length,
                                           weft_error *err);
+const char *storage_output_address(const storage_output *output);
 // The bytes written so far.
 int64_t storage_output_size(const storage_output *output);
 // The same after compression, and so final only once the output is published.

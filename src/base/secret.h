@@ -1,9 +1,18 @@
 // Keeps secrets out of everything that weft prints or stores. Safe from any thread.
 #pragma once
+#include <stdbool.h>
+#include <stddef.h>
 
 #define SECRET_MASK "**********"
 
-// From now on, secret_mask hides this text wherever it appears.
+// From now on, secret_mask hides this text wherever it appears, also escaped for JSON or a URL.
 void secret_remember(const char *text);
-// A copy of `text` with each secret replaced by SECRET_MASK. The caller frees it.
+// How many texts are remembered. It only grows.
+size_t secret_count(void);
+// A copy of `text` with each secret replaced by SECRET_MASK: those remembered, and those known by
+// their shape (authorization values, tokens, SAS signatures, passwords). The caller frees it.
 char *secret_mask(const char *text);
+// The same without guessing by shape, for the rows of a table, which must stay as they are.
+char *secret_mask_remembered(const char *text);
+// Whether a header or a member of this name holds a credential.
+bool secret_is_credential_name(const char *name);

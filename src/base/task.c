@@ -57,6 +57,10 @@ void task_fix_clock(weft_task *task, int64_t time) {
     task->fixed_time = time;
 }
 
+bool task_clock_is_fixed(const weft_task *task) {
+    return task->clock_is_fixed;
+}
+
 void task_advance_clock(weft_task *task, int64_t time) {
     int64_t seen = task->fixed_time;
     while (seen < time && !atomic_compare_exchange_weak(&task->fixed_time, &seen, time)) {

@@ -28,6 +28,7 @@ int64_t task_now(const weft_task *task);
 // Stops the clock of a task, and of children made later, at `time`. Sleeping then moves it at once.
 // Each task keeps its own time, so waits in parallel branches overlap as they really would.
 void task_fix_clock(weft_task *task, int64_t time);
+bool task_clock_is_fixed(const weft_task *task);
 // Moves a fixed clock forward to `time`, as when a branch joins. Does nothing to the real clock.
 void task_advance_clock(weft_task *task, int64_t time);
 

@@ -23,7 +23,7 @@ static weft_status flush_text(row_printer *printer, weft_error *err) {
     // Text with a NUL in it would be cut short by masking, so each stretch is masked alone.
     const char *end = printer->text->str + printer->text->len;
     for (const char *next = printer->text->str; next < end; next += strlen(next) + 1) {
-        g_autofree char *masked = secret_mask(next);
+        g_autofree char *masked = secret_mask_remembered(next);
         size_t length = strlen(masked) + (next + strlen(next) < end);
         if (fwrite(masked, 1, length, stdout) != length) {
             return error_from_errno(err, "cannot write to standard output");

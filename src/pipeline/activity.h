@@ -21,6 +21,7 @@ typedef struct {
     json_object *output;    // In the service's shape.
     json_object *details;   // What weft adds.
     const char *error_code; // The service's code for a failure, if the activity knows it.
+    struct run_step *step;  // For control activities: see run.h.
 } activity_call;
 
 typedef weft_status activity_function(activity_call *call, weft_error *err);

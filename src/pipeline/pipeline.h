@@ -1,5 +1,6 @@
 // Runs pipelines: the scheduler and its activities.
 #pragma once
+#include "history/history.h"
 #include "workspace/workspace.h"
 
 // What weft knows of a type of activity.
@@ -26,3 +27,48 @@ void pipeline_inner_activities(const json_object *activity, pipeline_list_visito
 // The mock that weft.json holds for an activity, or NULL.
 const json_object *pipeline_find_mock(const workspace *project, const workspace_item *pipeline,
                                       const json_object *activity);
+
+// An attempt that began or ended. Only those that can take time report their beginning.
+typedef struct {
+    const history_attempt *attempt;
+    const pipeline_activity_type *type;
+    // Its progress, in items for a ForEach and else in bytes. It lasts until the attempt's end.
+    const weft_task *task;
+    // Each may be NULL, and none is masked.
+    const json_object *output;
+    const json_object *details;
+    const json_object *error;
+} pipeline_event;
+
+typedef struct {
+    const char *item;              // A pipeline or a copy job. Not for a rerun.
+    const json_object *parameters; // May be NULL.
+    const json_object *trigger;    // Members to lay over those of pipeline(); may be NULL.
+
+    const json_object *rerun_of; // A run from the history, or NULL.
+    // A rerun's exceptions, by activity name or path. Each is NULL or NULL-terminated.
+    const char *const *again;
+    const char *const *assume_done;
+
+    void (*observe)(void *observer, const pipeline_event *event); // From any thread; may be NULL.
+    void *observer;
+} pipeline_request;
+
+typedef struct {
+    json_object *run; // As history_find_run gives it.
+    bool succeeded;
+    bool misconfigured; // It failed for want of a binding, or for a wrong one.
+} pipeline_result;
+
+void pipeline_result_clear(pipeline_result *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pipeline_result, pipeline_result_clear)
+
+// Runs an item and records it. Fails only if the run could not begin or be recorded.
+MUST_USE weft_status pipeline_run(const workspace *project, history *store,
+                                  const pipeline_request *request, weft_task *task,
+                                  pipeline_result *result, weft_error *err);
+
+// Prepares the data folder and applies weft.json's `setup`: unless `again`, only if that was never
+// done. `steps` may be NULL; it is set to how many were applied.
+MUST_USE weft_status pipeline_seed(const workspace *project, bool again, weft_task *task,
+                                   size_t *steps, weft_error *err);

@@ -1,0 +1,87 @@
+// weft run
+#include "cli/run.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static char **parameter_words;
+static char *engine_name;
+static char *event_file;
+
+static const GOptionEntry options[] = {
+    {"parameter", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&parameter_words,
+     "A parameter; arrays and objects as JSON", "NAME=VALUE"},
+    {"event-file", 0, 0, G_OPTION_ARG_FILENAME, (void *)&event_file,
+     "Run as if a storage event had named this file", "FOLDER/FILE"},
+    {"engine", 0, 0, G_OPTION_ARG_FILENAME, (void *)&engine_name,
+     "duckdb forces the general route for every copy", "duckdb"},
+    G_OPTION_ENTRY_NULL,
+};
+
+weft_status cli_run_request(cli_call *call, const workspace *project, history *store,
+                            pipeline_request *request, const char *engine, weft_error *err) {
+    g_autoptr(weft_task) task = task_new(call->task);
+    if (engine && strcmp(engine, "duckdb") != 0) {
+        return error_set(err, WEFT_USAGE, "--engine takes duckdb, not '%s'", engine);
+    }
+    if (engine) {
+        task_force_duckdb(task);
+    }
+    request->observe = cli_progress_observe;
+    request->observer = cli_progress_new();
+    task_on_warning(task, cli_progress_warn, request->observer);
+    g_auto(pipeline_result) result = {0};
+    weft_status status = pipeline_run(project, store, request, task, &result, err);
+    cli_progress_free(request->observer);
+    TRY(status);
+    call->failed = !result.succeeded;
+    TRY(call->json ? cli_print_record(store, result.run, err)
+                   : cli_print_summary(store, result.run, err));
+    if (!call->json && !result.succeeded) {
+        const char *id = json_text(result.run, "runId", "");
+        printf("\nweft runs %.8s shows each attempt; weft rerun %.8s does again what failed.\n", id,
+               id);
+    }
+    if (result.misconfigured) {
+        fflush(stdout);
+        return error_set(err, WEFT_USAGE, "the run failed because of its configuration, in %s",
+                         workspace_config_file(project));
+    }
+    return WEFT_OK;
+}
+
+static json_object *storage_event(const char *path) {
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *folder = strchr(path, '/') ? g_path_get_dirname(path) : g_strdup("");
+    json_object *event = json_object_new_object();
+    json_set_text(event, "FileName", name);
+    json_set_text(event, "FolderPath", folder);
+    json_set_text(event, "Subject", path);
+    json_object *trigger = json_object_new_object();
+    json_set(trigger, "TriggerEvent", event);
+    return trigger;
+}
+
+static weft_status run(cli_call *call, weft_error *err) {
+    g_autoptr(json_object) parameters = NULL;
+    g_autoptr(workspace) project = NULL;
+    g_autoptr(history) store = NULL;
+    TRY(cli_read_pairs(parameter_words, &parameters, err));
+    TRY(cli_open_with_data(call, &project, err));
+    TRY(history_open(workspace_data_folder(project), true, &store, err));
+    g_autoptr(json_object) trigger = event_file ? storage_event(event_file) : NULL;
+    pipeline_request request = {call->arguments[0], parameters, trigger};
+    return cli_run_request(call, project, store, &request, engine_name, err);
+}
+
+const cli_command cli_run = {
+    .name = "run",
+    .usage = "ITEM [-p NAME=VALUE]...",
+    .summary = "Run a pipeline or a copy job",
+    .details =
+        "With --json it prints the run record. Ctrl-C cancels the run; weft rerun resumes it.",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,277 @@
+// One run from start to finish, and what all its pipelines share.
+#include "pipeline/run.h"
+
+#include "base/datetime.h"
+#include "base/secret.h"
+#include "delta/delta.h"
+
+#include <string.h>
+
+enum { MOST_THREADS = 2048, MOST_WARNINGS = 1000 };
+
+weft_status run_graph(run_state *run, const workspace_item *item, const pipeline_graph **out,
+                      weft_error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    pipeline_graph *graph = g_hash_table_lookup(run->graphs, item);
+    if (!graph) {
+        TRY(graph_build(run->project, item, &graph, err));
+        g_hash_table_insert(run->graphs, (void *)item, graph);
+    }
+    *out = graph;
+    return WEFT_OK;
+}
+
+void run_condemn(run_state *run, const char *activity, const weft_error *err) {
+    g_autofree char *text = error_text(err);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    if (run->verdict.code == WEFT_OK) {
+        error_describe(&run->verdict, err->code, "Operation on target %s failed: %s", activity,
+                       text);
+    }
+}
+
+weft_status run_halt(run_state *run, const char *activity, const weft_error *err) {
+    run_condemn(run, activity, err);
+    task_cancel(run->task);
+    return err->code;
+}
+
+char *run_derive_id(const run_state *run, const char *path) {
+    g_autofree char *text = g_strconcat(run->group_id, "/", path, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_strdup_printf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
+                           hash + 18);
+}
+
+GThread *run_start_thread(run_state *run, GThreadFunc work, void *data) {
+    GThread *thread =
+        run->threads++ < MOST_THREADS ? g_thread_try_new("activity", work, data, NULL) : NULL;
+    run->threads -= !thread;
+    return thread;
+}
+
+void run_join_thread(run_state *run, GThread *thread) {
+    g_thread_join(thread);
+    run->threads--;
+}
+
+char *run_time_text(int64_t time) {
+    GString *text = g_string_new(NULL);
+    g_auto(weft_error) ignored = {0};
+    weft_status status =
+        datetime_format(text, datetime_from_microseconds(time), "o", NULL, &ignored);
+    return g_string_free(text, status != WEFT_OK);
+}
+
+static void collect_warning(void *data, const char *message) {
+    run_state *run = data;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    if (json_count(run->warnings) < MOST_WARNINGS &&
+        g_hash_table_add(run->warned, g_strdup(message))) {
+        json_object_array_add(run->warnings, json_object_new_string(message));
+        task_warn(run->caller_task, "%s", message);
+    }
+}
+
+static void run_state_clear(run_state *run) {
+    if (run->detached) {
+        g_thread_pool_free(run->detached, FALSE, TRUE);
+    }
+    history_recorder_free(run->recorder);
+    recall_free(run->earlier);
+    g_hash_table_unref(run->graphs);
+    g_hash_table_unref(run->warned);
+    json_object_put(run->warnings);
+    error_clear(&run->verdict);
+    task_free(run->task);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run_state, run_state_clear)
+
+// A copy job runs as a pipeline of one activity, which gives it a record and reruns.
+static void wrapper_clear(workspace_item *wrapper) {
+    json_object_put(wrapper->definition);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(workspace_item, wrapper_clear)
+
+static weft_status find_item(const workspace *project, const char *name, workspace_item *wrapper,
+                             const workspace_item **out, weft_error *err) {
+    weft_status status = workspace_find(project, "DataPipeline", name, NULL, out, err);
+    if (status != WEFT_NOT_FOUND) {
+        return status;
+    }
+    g_auto(weft_error) other = {0};
+    status = workspace_find(project, NULL, name, NULL, out, &other);
+    if (status != WEFT_OK) {
+        err->code = WEFT_USAGE;
+        return status == WEFT_NOT_FOUND ? WEFT_USAGE : error_move(err, &other);
+    }
+    if (strcmp((*out)->type, "CopyJob") != 0) {
+        return error_set(err, WEFT_UNSUPPORTED,
+                         "'%s' is a %s; weft can run pipelines and copy jobs", name, (*out)->type);
+    }
+    *wrapper = **out;
+    wrapper->definition = json_tokener_parse(
+        "{\"activities\": [{\"type\": \"InvokeCopyJob\", \"typeProperties\": {}}]}");
+    json_object *only =
+        json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0);
+    json_set_text(only, "name", (*out)->name);
+    json_set_text(json_member(only, "typeProperties"), "copyJobId", (*out)->name);
+    *out = wrapper;
+    return WEFT_OK;
+}
+
+// The parameters that were given, under their declared names: a rerun's over those of its run.
+static weft_status gather_parameters(const pipeline_request *request, const workspace_item *item,
+                                     json_object *given, weft_error *err) {
+    const json_object *declared = json_member(item->definition, "parameters");
+    JSON_EACH_MEMBER (member, request->parameters) {
+        if (!json_member(declared, JSON_NAME(member))) {
+            g_autofree char *names = value_member_names(declared);
+            error_describe(err, WEFT_USAGE, "'%s' has no parameter named '%s'", item->name,
+                           JSON_NAME(member));
+            return error_hint(err, "its parameters: %s", names);
+        }
+    }
+    JSON_EACH_MEMBER (member, declared) {
+        const char *name = JSON_NAME(member);
+        json_object *value = NULL;
+        if (!json_find(request->parameters, name, &value)) {
+            if (!json_find(json_member(request->rerun_of, "parameters"), name, &value)) {
+                continue;
+            }
+            g_autofree char *text = json_to_text(value, JSON_COMPACT);
+            if (strstr(text, SECRET_MASK)) {
+                error_describe(err, WEFT_USAGE, "the secret parameter '%s' was not recorded", name);
+                return error_hint(err, "give it again with -p %s=...", name);
+            }
+        }
+        json_set(given, name, json_copy(value));
+        if (!g_ascii_strcasecmp(json_text(JSON_VALUE(member), "type", ""), "SecureString")) {
+            json_mark_secret(json_member(given, name));
+        }
+    }
+    secrecy_mark_credentials(given);
+    return WEFT_OK;
+}
+
+static json_object *new_record(const pipeline_request *request, const workspace_item *item,
+                               const weft_task *task) {
+    g_autofree char *id = g_uuid_string_random();
+    g_autofree char *now = run_time_text(task_now(task));
+    json_object *record = json_object_new_object();
+    json_set_text(record, "runId", id);
+    json_set_text(record, "item", item->name);
+    json_set_text(record, "file", item->file);
+    json_set_text(record, "status", STATUS_IN_PROGRESS);
+    json_set_text(record, "startedAt", now);
+    json_set_integer(record, "durationMs", 0);
+    json_set_text(record, "groupId", json_text(request->rerun_of, "groupId", id));
+    json_set_text(record, "triggerTime", json_text(request->rerun_of, "triggerTime", now));
+    json_set_text(record, "rerunOf", json_text(request->rerun_of, "runId", NULL));
+    json_set(record, "error", NULL);
+    json_set(record, "parameters", json_object_new_object());
+    if (request->trigger || json_member(request->rerun_of, "trigger")) {
+        json_set(record, "trigger",
+                 json_copy(request->trigger ? request->trigger
+                                            : json_member(request->rerun_of, "trigger")));
+    }
+    json_set(record, "variables", json_object_new_object());
+    json_set(record, "warnings", json_object_new_array());
+    return record;
+}
+
+static void wait_for_detached(run_state *run) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    while (run->detached_count > 0) {
+        g_cond_wait(&run->detached_ended, &run->lock);
+    }
+}
+
+static void execute(run_state *run, pipeline_instance *instance, json_object *record) {
+    int64_t started = task_now(run->task);
+    g_auto(run_outcome) outcome = {0};
+    g_auto(weft_error) err = {0};
+    weft_status status = instance_run(instance, run->task, &outcome, &err);
+    wait_for_detached(run);
+    if (run->verdict.code != WEFT_OK) {
+        status = error_copy(&err, &run->verdict);
+        run_outcome_clear(&outcome);
+    }
+    const char *failed = status == WEFT_CANCELLED ? STATUS_CANCELLED : STATUS_FAILED;
+    json_set_text(record, "status", status == WEFT_OK ? STATUS_SUCCEEDED : failed);
+    json_set_integer(record, "durationMs", (task_now(run->task) - started) / 1000);
+    if (status != WEFT_OK) {
+        g_autofree char *message = error_text(&err);
+        json_object *error = json_object_new_object();
+        json_set_text(error, "errorCode", json_text(outcome.error, "errorCode", failed));
+        json_set_text(error, "message", message);
+        json_set_text(error, "failureType", "UserError");
+        json_set_text(error, "target", instance->graph->item->name);
+        json_set(record, "error", error);
+    }
+    json_set(record, "variables", json_copy(instance->variables));
+    if (instance->return_value) {
+        json_set(record, "returnValue", json_copy(instance->return_value));
+    }
+    json_set(record, "warnings", json_copy(run->warnings));
+}
+
+// Tables forget commit keys after a while, and a rerun could then double their rows.
+static weft_status check_age(const json_object *earlier, const weft_task *task, weft_error *err) {
+    const char *text = json_text(earlier, "triggerTime", "");
+    datetime began;
+    if (!datetime_parse(text, strlen(text), NULL, NULL, &began) ||
+        task_now(task) - datetime_to_microseconds(began) > DELTA_KEY_DAYS * G_TIME_SPAN_DAY) {
+        return error_set(err, WEFT_LIMIT, "run %s began more than %d days ago: start a new run",
+                         json_text(earlier, "groupId", ""), DELTA_KEY_DAYS);
+    }
+    return WEFT_OK;
+}
+
+weft_status pipeline_run(const workspace *project, history *store, const pipeline_request *request,
+                         weft_task *task, pipeline_result *result, weft_error *err) {
+    g_auto(workspace_item) wrapper = {0};
+    const workspace_item *item = NULL;
+    TRY(request->rerun_of ? check_age(request->rerun_of, task, err) : WEFT_OK);
+    TRY(find_item(project, json_text(request->rerun_of, "file", request->item), &wrapper, &item,
+                  err));
+    g_autoptr(json_object) record = new_record(request, item, task);
+    json_object *parameters = json_member(record, "parameters");
+    TRY(gather_parameters(request, item, parameters, err));
+    g_auto(run_state) run = {
+        .project = project,
+        .request = request,
+        .task = task_new(task),
+        .caller_task = task,
+        .store = store,
+        .group_id = json_text(record, "groupId", NULL),
+        .trigger_time = json_text(record, "triggerTime", NULL),
+        .trigger = json_member(record, "trigger"),
+        .graphs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)graph_free),
+        .warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .warnings = json_object_new_array(),
+    };
+    task_on_warning(run.task, collect_warning, &run);
+    g_autoptr(pipeline_instance) instance = NULL;
+    if (instance_new(&run, item, parameters, run.group_id, NULL, &instance, err) != WEFT_OK) {
+        err->code = err->code == WEFT_TYPE && request->parameters ? WEFT_USAGE : err->code;
+        return err->code;
+    }
+    TRY(history_begin(store, record, &run.recorder, err));
+    if (request->rerun_of) {
+        // The recorder's thread leaves the database alone until an attempt is added.
+        TRY(recall_load(store, run.group_id, &run.earlier, err));
+    }
+    execute(&run, instance, record);
+    if (history_finish(run.recorder, record, err) != WEFT_OK) {
+        return error_context(err, "while recording a run that ended as %s",
+                             json_text(record, "status", ""));
+    }
+    result->succeeded = !json_member(record, "error");
+    result->misconfigured = run.verdict.code == WEFT_UNBOUND || run.verdict.code == WEFT_USAGE;
+    return history_find_run(store, json_text(record, "runId", ""), &result->run, err);
+}
+
+void pipeline_result_clear(pipeline_result *result) {
+    json_object_put(result->run);
+}

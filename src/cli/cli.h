@@ -38,6 +38,9 @@ void cli_print_json(const json_object *value);
 // Reads NAME=VALUE words, as given to -p, into an object of strings. `words` may be NULL.
 MUST_USE weft_status cli_read_pairs(char *const *words, json_object **out, weft_error *err);
 
+// Obeys --engine, whose value may be NULL.
+MUST_USE weft_status cli_read_engine(const cli_call *call, const char *engine, weft_error *err);
+
 typedef enum { CLI_TABLE, CLI_CSV, CLI_JSON } cli_row_style;
 // Prints all of a reader's rows to standard output.
 MUST_USE weft_status cli_print_rows(row_reader *reader, cli_row_style style, weft_task *task,

@@ -22,3 +22,13 @@ weft_status cli_read_pairs(char *const *words, json_object **out, weft_error *er
     *out = g_steal_pointer(&pairs);
     return WEFT_OK;
 }
+
+weft_status cli_read_engine(const cli_call *call, const char *engine, weft_error *err) {
+    if (engine && strcmp(engine, "duckdb") != 0) {
+        return error_set(err, WEFT_USAGE, "--engine takes duckdb, not '%s'", engine);
+    }
+    if (engine) {
+        task_force_duckdb(call->task);
+    }
+    return WEFT_OK;
+}

@@ -20,13 +20,8 @@ static const GOptionEntry options[] = {
 
 weft_status cli_run_request(cli_call *call, const workspace *project, history *store,
                             pipeline_request *request, const char *engine, weft_error *err) {
+    TRY(cli_read_engine(call, engine, err));
     g_autoptr(weft_task) task = task_new(call->task);
-    if (engine && strcmp(engine, "duckdb") != 0) {
-        return error_set(err, WEFT_USAGE, "--engine takes duckdb, not '%s'", engine);
-    }
-    if (engine) {
-        task_force_duckdb(task);
-    }
     request->observe = cli_progress_observe;
     request->observer = cli_progress_new();
     task_on_warning(task, cli_progress_warn, request->observer);

@@ -9,6 +9,8 @@ static const char *const secret_members[] = {
     "connectionString", NULL,
 };
 
+static const char *const file_members[] = {"caFile", "privateKey", "knownHosts", NULL};
+
 static bool has_type(const json_object *binding, const char *type) {
     return strcmp(json_text(binding, "type", ""), type) == 0;
 }
@@ -140,6 +142,14 @@ static weft_status complete_path(const workspace *project, json_object *binding,
         g_autofree char *absolute = NULL;
         TRY(workspace_resolve_path(project, path, true, &absolute, err));
         json_set_text(binding, "path", absolute);
+    }
+    for (const char *const *name = file_members; *name; name++) {
+        g_autofree char *absolute = NULL;
+        if (json_text(binding, *name, NULL)) {
+            TRY(workspace_resolve_path(project, json_text(binding, *name, NULL), false, &absolute,
+                                       err));
+            json_set_text(binding, *name, absolute);
+        }
     }
     return WEFT_OK;
 }

@@ -33,22 +33,26 @@ void workspace_dataset_free(workspace_dataset *dataset) {
     }
 }
 
+const char *workspace_old_format(const json_object *properties) {
+    for (size_t i = 0; i < ARRAY_LENGTH(old_formats); i++) {
+        if (strcmp(json_text(properties, "format.type", ""), old_formats[i].old_name) == 0) {
+            return old_formats[i].name;
+        }
+    }
+    return NULL;
+}
+
 static void modernize(workspace_dataset *dataset) {
     json_object *location = json_copy(dataset->properties);
     g_autoptr(json_object) format = json_copy(json_member(location, "format"));
-    const char *type = "Binary";
-    for (size_t i = 0; i < ARRAY_LENGTH(old_formats); i++) {
-        if (strcmp(json_text(format, "type", ""), old_formats[i].old_name) == 0) {
-            type = old_formats[i].name;
-        }
-    }
+    const char *type = workspace_old_format(location);
     if (strcmp(dataset->type, "HttpFile") == 0) {
         json_set_text(location, "type", "HttpServerLocation");
     }
     json_merge(dataset->properties, format);
     json_set(dataset->properties, "location", location);
     g_free(dataset->type);
-    dataset->type = g_strdup(type);
+    dataset->type = g_strdup(type ? type : "Binary");
 }
 
 // With no scope, `definition` is already evaluated.

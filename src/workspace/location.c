@@ -1,5 +1,6 @@
 // Where a dataset's files or a lakehouse's table lie.
 #include "base/datetime.h"
+#include "net/net.h"
 #include "workspace/internal.h"
 
 #include <string.h>
@@ -114,9 +115,41 @@ weft_status workspace_locate_table(const workspace *project, const workspace_dat
                       json_text(dataset->properties, "table", NULL), out, NULL, err);
 }
 
+static bool is_lakehouse(const workspace *project, const char *name) {
+    g_autofree char *folder = g_strdup_printf("%s/%s.Lakehouse", project->data, name);
+    const workspace_item *item = NULL;
+    g_auto(weft_error) ignored = {0};
+    return *name && (g_file_test(folder, G_FILE_TEST_IS_DIR) || binding_find_entry(project, name) ||
+                     workspace_find(project, "Lakehouse", name, NULL, &item, &ignored) == WEFT_OK);
+}
+
 weft_status workspace_open_address(const workspace *project, const char *address, storage **out,
                                    weft_error *err) {
-    return workspace_open_table(project, address, out, NULL, err);
+    if (configuration_is_url(address)) {
+        return open_bare_address(project, address, out, err);
+    }
+    g_autofree char *first = g_strndup(address, strcspn(address, "/"));
+    if (!*first || g_file_test(first, G_FILE_TEST_EXISTS)) {
+        return storage_open(address, NULL, out, err);
+    }
+    const char *below = address + strlen(first) + (address[strlen(first)] == '/');
+    g_autoptr(json_object) binding = NULL;
+    if (g_str_has_suffix(first, ".Lakehouse")) {
+        *strrchr(first, '.') = '\0';
+        TRY(binding_for_lakehouse(project, first, &binding, err));
+    } else {
+        TRY(workspace_binding(project, first, &binding, err));
+    }
+    if (binding) {
+        return open_bound(project, binding, first, below, out, err);
+    }
+    g_auto(GStrv) names = g_strsplit(address, ".", 4);
+    size_t count = g_strv_length(names);
+    if (strchr(address, '/') || count < 2 || count > 3 || !is_lakehouse(project, names[0])) {
+        return storage_open(address, NULL, out, err);
+    }
+    return workspace_table_store(project, names[0], count == 3 ? names[1] : NULL, names[count - 1],
+                                 out, NULL, err);
 }
 
 weft_status workspace_open_table(const workspace *project, const char *address, storage **out,
@@ -172,30 +205,12 @@ static weft_status read_time(const json_object *settings, const char *name, int6
     return WEFT_OK;
 }
 
-// HttpReadSettings give headers as lines of text.
-static json_object *read_headers(const json_object *settings) {
-    const json_object *given = json_member(settings, "additionalHeaders");
-    json_object *headers = json_object_new_object();
-    json_merge(headers, given);
-    g_auto(GStrv) lines = g_strsplit_set(json_text(settings, "additionalHeaders", ""), "\r\n", -1);
-    for (char **line = lines; *line; line++) {
-        char *colon = strchr(*line, ':');
-        if (colon) {
-            *colon = '\0';
-            json_set_text(headers, g_strstrip(*line), g_strstrip(colon + 1));
-        }
-    }
-    if (json_is_secret(given)) {
-        json_mark_secret(headers);
-    }
-    return headers;
-}
-
 static weft_status locate_download(const workspace *project, const workspace_connection *connection,
                                    const json_object *location, const json_object *settings,
                                    workspace_files *out, weft_error *err) {
     const char *method = json_text(settings, "requestMethod", "GET");
-    json_object *headers = read_headers(settings);
+    json_object *headers = NULL;
+    TRY(net_parse_headers(json_member(settings, "additionalHeaders"), &headers, err));
     g_autoptr(json_object) binding = json_copy(connection->binding);
     weft_status status = workspace_allow_request(connection, method, headers, err);
     json_merge(headers, json_member(binding, "headers"));

@@ -132,6 +132,8 @@ typedef struct {
 MUST_USE weft_status workspace_open_dataset(const workspace *project, const json_object *reference,
                                             const expr_scope *scope, workspace_dataset **out,
                                             weft_error *err);
+// Today's dataset type for the `format` in an old dataset's typeProperties, or NULL.
+const char *workspace_old_format(const json_object *properties);
 void workspace_dataset_free(workspace_dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace_dataset, workspace_dataset_free)
 
@@ -160,7 +162,8 @@ MUST_USE weft_status workspace_table_store(const workspace *project, const char 
 // The binding whose `url` an address lies under, or NULL: the credentials for a bare URL.
 MUST_USE weft_status workspace_binding_for_address(const workspace *project, const char *address,
                                                    json_object **out, weft_error *err);
-// What a user typed for a table or folder: a path, a URL, or Lakehouse.[schema.]table.
+// What a user typed for a table or folder: a path, a URL, Lakehouse.[schema.]table, or a path below
+// NAME.Lakehouse or below a connection's name.
 MUST_USE weft_status workspace_open_address(const workspace *project, const char *address,
                                             storage **out, weft_error *err);
 // The same, and sets *is_shortcut if `shortcuts` led there.

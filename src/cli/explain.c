@@ -1,0 +1,130 @@
+// weft explain: the route that each copy of an item would take, and why.
+#include "cli/cli.h"
+#include "copy/copy.h"
+#include "pipeline/pipeline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static char *engine;
+
+static const GOptionEntry options[] = {
+    {"engine", 0, 0, G_OPTION_ARG_FILENAME, &engine, "duckdb forces the general route", "NAME"},
+    G_OPTION_ENTRY_NULL,
+};
+
+typedef struct {
+    const workspace *project;
+    const weft_task *task;
+    const workspace_item *item; // The one whose activities are being visited.
+    GHashTable *visited;
+    json_object *plans;
+} explanation;
+
+static void explain_item(explanation *state, const workspace_item *item);
+
+static void explain_copy(const explanation *state, const json_object *activity) {
+    json_object *entry = json_object_new_object();
+    json_set_text(entry, "item", state->item->name);
+    json_set_text(entry, "activity", json_text(activity, "name", ""));
+    g_autoptr(json_object) plan = NULL;
+    g_auto(weft_error) err = {0};
+    const workspace *project = workspace_around(state->project, state->item);
+    if (copy_explain_activity(project, activity, state->task, &plan, &err) != WEFT_OK) {
+        json_set_text(entry, "route", NULL);
+        json_set_text(entry, "reason", err.message);
+    }
+    json_merge(entry, plan);
+    json_object_array_add(state->plans, entry);
+}
+
+static void explain_called_item(explanation *state, const json_object *activity) {
+    static const char *const paths[] = {"pipeline.referenceName", "pipelineId", "copyJobId"};
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
+        const char *reference = json_text(json_member(activity, "typeProperties"), paths[i], NULL);
+        const workspace_item *called = NULL;
+        g_auto(weft_error) ignored = {0}; // `weft check` reports it.
+        if (reference && workspace_find(workspace_around(state->project, state->item), NULL,
+                                        reference, NULL, &called, &ignored) == WEFT_OK) {
+            explain_item(state, called);
+        }
+    }
+}
+
+static void explain_list(void *data, const json_object *activities,
+                         G_GNUC_UNUSED const char *pointer) {
+    JSON_EACH_ITEM (activity, activities) {
+        const char *type = json_text(activity, "type", "");
+        if (g_ascii_strcasecmp(type, "Copy") == 0 || g_ascii_strcasecmp(type, "Lookup") == 0) {
+            explain_copy(data, activity);
+        }
+        explain_called_item(data, activity);
+        pipeline_inner_activities(activity, explain_list, data);
+    }
+}
+
+static void explain_item(explanation *state, const workspace_item *item) {
+    if (!g_hash_table_add(state->visited, (void *)item)) {
+        return;
+    }
+    const workspace_item *caller = state->item;
+    g_autoptr(json_object) tables =
+        strcmp(item->type, "CopyJob") == 0 ? copy_job_activities(item) : NULL;
+    state->item = item;
+    explain_list(state, tables ? tables : json_member(item->definition, "activities"), "");
+    state->item = caller;
+}
+
+static void print_plans(const char *name, const json_object *plans) {
+    if (json_count(plans) == 0) {
+        printf("%s moves no data.\n", name);
+    }
+    JSON_EACH_ITEM (plan, plans) {
+        printf("%s/%s\n", json_text(plan, "item", ""), json_text(plan, "activity", ""));
+        if (json_member(plan, "source")) {
+            printf("  plan   %s to %s (%s)\n", json_text(plan, "source", ""),
+                   json_text(plan, "sink", ""), json_text(plan, "mode", ""));
+        }
+        printf("  route  %s: %s\n", json_text(plan, "route", "none"),
+               json_text(plan, "reason", ""));
+    }
+}
+
+static weft_status run_explain(cli_call *call, weft_error *err) {
+    g_autoptr(workspace) project = NULL;
+    const workspace_item *item = NULL;
+    TRY(cli_read_engine(call, engine, err));
+    TRY(workspace_open(&call->workspace, &project, err));
+    if (workspace_find(project, NULL, call->arguments[0], NULL, &item, err) != WEFT_OK) {
+        return err->code == WEFT_NOT_FOUND ? WEFT_USAGE : err->code;
+    }
+    if (strcmp(item->type, "DataPipeline") != 0 && strcmp(item->type, "CopyJob") != 0) {
+        return error_set(err, WEFT_UNSUPPORTED, "weft cannot run the %s '%s' yet", item->type,
+                         item->name);
+    }
+    g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
+    g_autoptr(json_object) result = json_object_new_object();
+    explanation state = {project, call->task, NULL, visited, json_object_new_array()};
+    json_set_text(result, "item", item->name);
+    json_set(result, "plans", state.plans);
+    explain_item(&state, item);
+    if (call->json) {
+        cli_print_json(result);
+    } else {
+        print_plans(item->name, state.plans);
+    }
+    return WEFT_OK;
+}
+
+const cli_command cli_explain = {
+    .name = "explain",
+    .usage = "ITEM",
+    .summary = "Shows the route that each copy of an item takes, and why",
+    .details =
+        "It reads no data. A run may still leave the splice route for what it finds, such as a\n"
+        "partitioned table; its record then says so.\n",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = run_explain,
+};

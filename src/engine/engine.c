@@ -1,0 +1,147 @@
+// Runs a plan: attempts it until it commits, or fails for a reason that another try cannot cure.
+#include "engine/internal.h"
+
+#include <string.h>
+
+// An attempt starts again when it loses a race for a table, or learns of a wider type or a new
+// column too late. Each time it knows more, so only constant rivals can reach this.
+enum { MOST_ATTEMPTS = 500, QUICK_ATTEMPTS = 2 };
+
+void engine_result_clear(engine_result *result) {
+    g_clear_pointer(&result->details, json_object_put);
+    g_clear_pointer(&result->values, json_object_put);
+    g_clear_pointer(&result->columns, field_free);
+}
+
+void run_warn(plan_run *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    if (g_hash_table_add(run->warnings, message)) {
+        task_warn(run->task, "%s", message);
+    }
+}
+
+void run_count(plan_run *run, int64_t *figure, int64_t amount) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    *figure = MAX(*figure, 0) + amount;
+}
+
+bool run_takes(const plan_run *run, const char *route) {
+    return strcmp(run->result->route.name, route) == 0;
+}
+
+weft_status run_leave_splice(plan_run *run, const char *reason, weft_error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    run->route = (engine_route){"stream", reason};
+    return error_set(err, WEFT_CONFLICT, "%s", reason);
+}
+
+weft_status run_connect(const plan_run *run, const plan_end *end, database **out, weft_error *err) {
+    TRY(database_open(end->binding, run->task, out, err));
+    if (end->service_type) {
+        database_stand_in_for(*out, end->service_type);
+    }
+    return WEFT_OK;
+}
+
+weft_status sink_fill(plan_run *run, source_input *first, const row_shape *shape,
+                      row_writer *writer, weft_error *err) {
+    g_autoptr(row_reader) reader = NULL;
+    TRY(union_open(run, first, shape, &reader, err));
+    TRY(rows_pump(reader, writer, run->task, &run->result->rows_copied, err));
+    return writer->finish(writer, err);
+}
+
+static sink_function *choose_sink(const plan_run *run) {
+    static sink_function *const sinks[] = {
+        [PLAN_FILES] = sink_files, [PLAN_STANDARD_STREAM] = sink_files,
+        [PLAN_TABLE] = sink_table, [PLAN_DATABASE] = sink_database,
+        [PLAN_REST] = sink_rest,   [PLAN_VALUES] = sink_values,
+    };
+    return run_takes(run, "bytes") ? sink_bytes : sinks[run->plan->write.to.place];
+}
+
+static weft_status attempt(plan_run *run, weft_error *err) {
+    engine_result *result = run->result;
+    engine_result_clear(result);
+    *result = (engine_result){
+        .route = run->route,
+        .bytes_written = -1,
+        .files_read = run->plan->scan.from.place == PLAN_FILES ? 0 : -1,
+        .files_written = -1,
+        .files_skipped = -1,
+        .rows_copied = -1,
+        .rows_skipped = run->plan->projection.skip_bad_rows ? 0 : -1,
+        .details = json_object_new_object(),
+    };
+    g_clear_pointer(&run->log, storage_output_close);
+    int64_t before = 0;
+    int64_t expected = 0;
+    task_progress(run->task, &before, &expected);
+    TRY(choose_sink(run)(run, err));
+    task_progress(run->task, &result->bytes_read, &expected);
+    result->bytes_read -= before;
+    return WEFT_OK;
+}
+
+static weft_status prepare(plan_run *run, weft_error *err) {
+    const plan_scan *scan = &run->plan->scan;
+    if (scan->from.format && !(run->format = format_named(scan->from.format))) {
+        return error_set(err, WEFT_UNSUPPORTED, "weft cannot read the %s format",
+                         scan->from.format);
+    }
+    run->skipper = (row_skipper){skip_row, run};
+    run->read_options = (format_options){
+        .settings = scan->from.settings,
+        .infer = scan->infer,
+        .skipper = run->plan->projection.skip_bad_rows ? &run->skipper : NULL,
+        .task = run->task,
+        .types = scan->types ? json_copy(scan->types) : json_object_new_object(),
+        .keep_json = scan->keep_json,
+    };
+    TRY(conversions_compile(run, err));
+    return source_select(run, err);
+}
+
+static weft_status run_attempts(plan_run *run, weft_error *err) {
+    TRY(prepare(run, err));
+    weft_status status = attempt(run, err);
+    for (int count = 1; status == WEFT_CONFLICT && count < MOST_ATTEMPTS; count++) {
+        error_clear(err);
+        TRY(task_check(run->task, err));
+        // Rivals that all start again at once would collide again.
+        g_usleep(count > QUICK_ATTEMPTS ? (gulong)g_random_int_range(0, MIN(count, 50) * 2000) : 0);
+        status = attempt(run, err);
+    }
+    TRY(status);
+    // The rows are in the sink by now. Failing would invite a retry that doubles them.
+    if (skip_publish_log(run, err) != WEFT_OK) {
+        run_warn(run, "the log of what was skipped is lost: %s", err->message);
+        error_clear(err);
+    }
+    return WEFT_OK;
+}
+
+weft_status engine_run(const data_plan *plan, weft_task *task, engine_result *result,
+                       weft_error *err) {
+    plan_run run = {
+        .plan = plan,
+        .task = task,
+        .result = result,
+        .route = engine_choose_route(plan, task),
+        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .skipped_files = g_hash_table_new(NULL, NULL),
+    };
+    weft_status status = run_attempts(&run, err);
+    source_close(&run);
+    conversions_free(&run);
+    g_clear_pointer(&run.log, storage_output_close);
+    error_clear(&run.log_failure);
+    g_hash_table_unref(run.warnings);
+    g_hash_table_unref(run.skipped_files);
+    json_object_put(run.read_options.types);
+    return status;
+}

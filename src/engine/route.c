@@ -1,0 +1,41 @@
+// Chooses a plan's route.
+#include "engine/engine.h"
+
+static bool is_parquet(const plan_end *end) {
+    return end->place == PLAN_FILES && g_strcmp0(end->format, "Parquet") == 0;
+}
+
+// NULL if nothing in the plan itself rules the splice out.
+static const char *obstacle_to_splice(const data_plan *plan) {
+    const plan_write *write = &plan->write;
+    if (!is_parquet(&plan->scan.from)) {
+        return "the source is not Parquet files, so its rows are read and converted in parallel";
+    }
+    if (write->to.place != PLAN_TABLE && !is_parquet(&write->to)) {
+        return "the sink is not Parquet or Delta, so each row is decoded";
+    }
+    if (write->mode == PLAN_UPSERT || write->mode == PLAN_UPDATE || write->mode == PLAN_DELETE) {
+        return "a merge compares keys, so the source's rows are decoded";
+    }
+    if (write->partition_by || write->rows_per_file) {
+        return "the rows are divided among files, so each is decoded";
+    }
+    return NULL;
+}
+
+engine_route engine_choose_route(const data_plan *plan, const weft_task *task) {
+    if (plan->scan.from.place == PLAN_FILES && !plan->scan.from.format) {
+        return (engine_route){"bytes", "the files are copied as they are"};
+    }
+    if (task_get_limits(task)->force_duckdb) {
+        return (engine_route){"duckdb", "--engine duckdb asks for it"};
+    }
+    if (plan->scan.from.place == PLAN_QUERY) {
+        return (engine_route){"duckdb", "the source is a query"};
+    }
+    const char *obstacle = obstacle_to_splice(plan);
+    if (obstacle) {
+        return (engine_route){"stream", obstacle};
+    }
+    return (engine_route){"splice", "Parquet pages are checked and copied under a new footer"};
+}

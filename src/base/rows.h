@@ -69,6 +69,6 @@ row_reader *rows_serial_reader(const data_field *schema, rows_producer next, voi
 typedef struct {
     weft_status (*write)(void *data, const record_batch *batch, weft_error *err);
     weft_status (*finish)(void *data, weft_error *err);
-    GDestroyNotify free;
+    GDestroyNotify free; // May be NULL.
 } rows_consumer;
 row_writer *rows_serial_writer(const rows_consumer *consumer, void *data);

@@ -120,7 +120,9 @@ static weft_status finish_writer(row_writer *base, weft_error *err) {
 
 static void close_writer(row_writer *base) {
     serial_writer *writer = (serial_writer *)base;
-    writer->consumer.free(writer->data);
+    if (writer->consumer.free) {
+        writer->consumer.free(writer->data);
+    }
     g_free(writer);
 }
 

@@ -71,6 +71,10 @@ void task_cancel(weft_task *task) {
     task->cancelled = true;
 }
 
+bool task_resume(weft_task *task) {
+    return atomic_exchange(&task->cancelled, false);
+}
+
 void task_set_timeout(weft_task *task, int64_t microseconds) {
     task->timeout = microseconds;
     task->deadline = task_now(task) + microseconds;

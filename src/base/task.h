@@ -35,6 +35,8 @@ void task_advance_clock(weft_task *task, int64_t time);
 // Both reach the task's children too. task_cancel is safe in a signal handler.
 void task_cancel(weft_task *task);
 void task_set_timeout(weft_task *task, int64_t microseconds);
+// Takes back a task_cancel, for a prompt that goes on after Ctrl-C. Says whether there was one.
+bool task_resume(weft_task *task);
 // Fails with WEFT_CANCELLED or WEFT_TIMEOUT once the work should stop. Cheap: call it in loops.
 MUST_USE weft_status task_check(const weft_task *task, weft_error *err);
 MUST_USE weft_status task_sleep(weft_task *task, int64_t microseconds, weft_error *err);

@@ -78,6 +78,8 @@ typedef struct {
 // says whether the text ends inside a string, a quoted name or a comment.
 MUST_USE weft_status duck_tokenize(duck_session *session, const char *sql, GArray **out,
                                    bool *is_open, weft_error *err);
+// Whether a token is this keyword or symbol.
+bool duck_token_is(const duck_token *token, const char *text);
 
 // Users' text enters SQL only through these.
 void duck_write_name(GString *sql, const char *name);

@@ -316,3 +316,8 @@ weft_status duck_tokenize(duck_session *session, const char *sql, GArray **out, 
     *out = g_steal_pointer(&tokens);
     return WEFT_OK;
 }
+
+bool duck_token_is(const duck_token *token, const char *text) {
+    return token->text.length == strlen(text) &&
+           g_ascii_strncasecmp(token->text.data, text, token->text.length) == 0;
+}

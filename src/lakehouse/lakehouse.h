@@ -68,5 +68,7 @@ MUST_USE weft_status lakehouse_sql_open(const workspace *project, weft_task *tas
 // Runs the statements and streams the rows of the last. Close the reader before the next query.
 MUST_USE weft_status lakehouse_sql_query(lakehouse_sql *session, const char *sql, row_reader **out,
                                          weft_error *err);
+// Whether text typed at a prompt is empty or ends with a statement's semicolon.
+bool lakehouse_sql_is_complete(lakehouse_sql *session, const char *sql);
 void lakehouse_sql_close(lakehouse_sql *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(lakehouse_sql, lakehouse_sql_close)

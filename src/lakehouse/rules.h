@@ -15,10 +15,9 @@ MUST_USE weft_status rules_apply(table_rules *rules, record_batch *batch, arena 
 void rules_close(table_rules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(table_rules, rules_close)
 
-// Replaces *writer by one that owns it and applies the rules to all that it is given.
+// Replaces *writer by one that owns it and applies the rules, if the table has any.
 MUST_USE weft_status rules_guard_writer(const delta_txn *txn, weft_task *task, row_writer **writer,
                                         weft_error *err);
 
-// Appends a Spark SQL expression as DuckDB SQL, which needs spark_sql_macros.
+// Appends a Spark SQL expression as DuckDB SQL.
 MUST_USE weft_status spark_sql_translate(GString *out, const char *expression, weft_error *err);
-extern const char spark_sql_macros[];

@@ -5,7 +5,7 @@
 #include "lakehouse/skipping.h"
 #include "lakehouse/table_file.h"
 
-enum { SMALL_FILE_BYTES = 4 << 20, PIECE_ROWS = 128 << 10, PIECE_FILES = 256 };
+enum { SMALL_FILE_BYTES = 4 << 20, PIECE_FILES = 256 };
 
 // A run of row groups in an open file.
 typedef struct {
@@ -50,7 +50,7 @@ static size_t end_of_small_files(const table_scan *scan) {
     int64_t bytes = 0;
     int64_t rows = 0;
     while (end < scan->files->len && end - scan->next_file < PIECE_FILES &&
-           bytes < SMALL_FILE_BYTES && rows < PIECE_ROWS) {
+           bytes < SMALL_FILE_BYTES && rows < SCAN_PIECE_ROWS) {
         const delta_file *entry = g_array_index(scan->files, scan_file, end).entry;
         if (entry->size >= SMALL_FILE_BYTES) {
             break;
@@ -83,7 +83,7 @@ static weft_status claim(row_reader *base, void **out, weft_error *err) {
     do {
         piece.run.end_group = ++large->group;
     } while (large->group < large->end_group &&
-             first_rows[large->group] - first_rows[piece.run.group] < PIECE_ROWS / 2);
+             first_rows[large->group] - first_rows[piece.run.group] < SCAN_PIECE_ROWS / 2);
     *out = g_memdup2(&piece, sizeof piece);
     return WEFT_OK;
 }
@@ -154,12 +154,8 @@ row_reader *scan_open(const delta_snapshot *table, const GArray *files, const du
         .filter = request ? request->filter : NULL,
         .files = g_array_new(FALSE, FALSE, sizeof(scan_file)),
     };
-    size_t count = request ? request->column_count : table->schema->child_count;
-    g_autofree size_t *indexes = g_new(size_t, count);
-    for (size_t i = 0; i < count; i++) {
-        indexes[i] = request ? request->columns[i] : i;
-    }
-    column_choice_init(&scan->columns, table->schema, indexes, count);
+    column_choice_init(&scan->columns, table->schema, request ? request->columns : NULL,
+                       request ? request->column_count : table->schema->child_count);
     scan->base.schema = scan->columns.schema;
     for (guint i = 0; i < files->len; i++) {
         scan_file file = g_array_index(files, scan_file, i);
@@ -177,6 +173,17 @@ GArray *scan_all_files(const delta_snapshot *table) {
         g_array_append_val(files, file);
     }
     return files;
+}
+
+int64_t scan_estimate_rows(const delta_snapshot *table) {
+    int64_t rows = 0;
+    for (size_t i = 0; i < table->file_count; i++) {
+        if (table->files[i]->rows < 0 ||
+            __builtin_add_overflow(rows, table->files[i]->rows, &rows)) {
+            return -1;
+        }
+    }
+    return rows;
 }
 
 weft_status lakehouse_open_reader(const delta_snapshot *snapshot, weft_task *task, row_reader **out,

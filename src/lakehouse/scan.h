@@ -4,6 +4,8 @@
 #include "delta/delta.h"
 #include "duck/duck.h"
 
+enum { SCAN_PIECE_ROWS = 128 << 10 };
+
 typedef struct {
     const delta_file *entry;
     // How the file is read, if not as the scan's table: a snapshot of the same schema whose
@@ -14,7 +16,13 @@ typedef struct {
 
 // All the files of a snapshot, as an array of scan_file.
 GArray *scan_all_files(const delta_snapshot *table);
+// From the log alone, deleted rows included; -1 if it does not say.
+int64_t scan_estimate_rows(const delta_snapshot *table);
 
 // Borrows `table`, what `files` points to, and the request's filter. `request` may be NULL.
 row_reader *scan_open(const delta_snapshot *table, const GArray *files, const duck_request *request,
                       weft_task *task);
+
+// Borrows `schema` and the batches' columns.
+row_reader *batches_open_reader(const data_field *schema, const record_batch *batches,
+                                size_t count);

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-int64_t parquet_column_bounds(const parquet_file *file, size_t row_group, size_t column,
-                              arena *memory, column_vector *minimum, column_vector *maximum);
-
 // Writers cut timestamps down to milliseconds, and text to a prefix.
 enum { TIMESTAMP_SLACK = 1000, LONGEST_EXACT_DECIMAL = 15 };
 
@@ -57,8 +54,7 @@ static void read_logged_bound(json_object *bound, const data_field *field, arena
 }
 
 static json_object *logged(const row_extent *rows, const char *kind, const data_field *field) {
-    return json_object_object_get(json_member(rows->statistics, kind),
-                                  field->physical_name ? field->physical_name : field->name);
+    return json_object_object_get(json_member(rows->statistics, kind), table_file_name_of(field));
 }
 
 static void read_logged_range(row_extent *rows, const data_field *field, column_range *range) {

@@ -4,26 +4,21 @@
 
 #include <string.h>
 
+const char *table_file_name_of(const data_field *field) {
+    return field->physical_name ? field->physical_name : field->name;
+}
+
 // Which child of a file's struct holds a field of the table, or -1.
 static int find_stored(const delta_snapshot *table, const data_field *stored,
                        const data_field *field) {
-    if (field->field_id != 0) {
-        const char *mode =
-            json_object_get_string(json_member(table->configuration, "delta.columnMapping.mode"));
-        bool by_id = mode && g_ascii_strcasecmp(mode, "id") == 0;
-        bool has_ids = false;
-        for (size_t i = 0; by_id && i < stored->child_count; i++) {
-            if (stored->children[i]->field_id == field->field_id) {
-                return (int)i;
-            }
-            has_ids |= stored->children[i]->field_id != 0;
+    bool has_ids = false;
+    for (size_t i = 0; table->maps_by_id && field->field_id && i < stored->child_count; i++) {
+        if (stored->children[i]->field_id == field->field_id) {
+            return (int)i;
         }
-        if (has_ids) {
-            return -1;
-        }
+        has_ids |= stored->children[i]->field_id != 0;
     }
-    return field_find(stored, field->physical_name ? field->physical_name : field->name,
-                      MATCH_ANY_CASE);
+    return has_ids ? -1 : field_find(stored, table_file_name_of(field), MATCH_ANY_CASE);
 }
 
 static weft_status map_columns(table_file *file, weft_error *err) {
@@ -108,7 +103,8 @@ static bool same_layout(const delta_snapshot *table, const data_field *stored,
     for (size_t i = 0; same && i < field->child_count; i++) {
         const data_field *child = field->children[i];
         bool in_place = field->kind != TYPE_STRUCT ||
-                        (!child->physical_name && find_stored(table, stored, child) == (int)i);
+                        (find_stored(table, stored, child) == (int)i &&
+                         strcmp(stored->children[i]->name, table_file_name_of(child)) == 0);
         same = in_place && same_layout(table, stored->children[i], child);
     }
     return same;
@@ -233,6 +229,16 @@ size_t positions_find(const GArray *positions, int64_t row) {
         }
     }
     return low;
+}
+
+bool positions_hold(const GArray *positions, int64_t row) {
+    size_t index = positions_find(positions, row);
+    return index < positions->len && g_array_index(positions, uint64_t, index) == (uint64_t)row;
+}
+
+int64_t table_file_deleted_rows(const table_file *file, size_t row_group) {
+    return (int64_t)(positions_find(file->deleted, file->first_rows[row_group + 1]) -
+                     positions_find(file->deleted, file->first_rows[row_group]));
 }
 
 void batch_filter(record_batch *batch, int64_t position, const GArray *positions, positions_use use,

@@ -23,10 +23,15 @@ table_file *table_file_ref(table_file *file);
 void table_file_unref(table_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(table_file, table_file_unref)
 
+// What data files, statistics and partition values call a field.
+const char *table_file_name_of(const data_field *field);
 // Whether the file holds a column in a form that splicing can carry over to the table's.
 bool table_file_can_splice(const table_file *file, size_t column);
+int64_t table_file_deleted_rows(const table_file *file, size_t row_group);
+
 // The index of the first of some ascending uint64_t that is at least `row`.
 size_t positions_find(const GArray *positions, int64_t row);
+bool positions_hold(const GArray *positions, int64_t row);
 
 // Decodes some columns of one row group, deleted rows included. Borrows `file` and `columns`.
 typedef struct group_cursor group_cursor;

@@ -84,9 +84,31 @@ void column_choice_init(column_choice *choice, const data_field *table, const si
                         size_t count) {
     *choice = (column_choice){schema_new(), g_new(size_t, count)};
     for (size_t i = 0; i < count; i++) {
-        choice->indexes[i] = indexes[i];
-        field_add(choice->schema, field_copy(table->children[indexes[i]]));
+        choice->indexes[i] = indexes ? indexes[i] : i;
+        field_add(choice->schema, field_copy(table->children[choice->indexes[i]]));
     }
+}
+
+weft_status column_choice_find(column_choice *choice, const data_field *table,
+                               const char *const *names, const char *role, weft_error *err) {
+    size_t count = g_strv_length((char **)names);
+    g_autofree size_t *indexes = g_new(size_t, count);
+    for (size_t i = 0; i < count; i++) {
+        int index = field_find(table, names[i], MATCH_ANY_CASE);
+        if (index < 0) {
+            g_autofree char *known = field_child_names(table);
+            error_describe(err, WEFT_INVALID, "'%s' cannot be %s: the table has no such column",
+                           names[i], role);
+            return error_hint(err, "its columns are %s", known);
+        }
+        if (field_is_nested(table->children[index])) {
+            return error_set(err, WEFT_INVALID, "'%s' cannot be %s: it is a nested column",
+                             names[i], role);
+        }
+        indexes[i] = (size_t)index;
+    }
+    column_choice_init(choice, table, indexes, count);
+    return WEFT_OK;
 }
 
 record_batch column_choice_view(const column_choice *choice, const record_batch *batch,

@@ -15,8 +15,13 @@ typedef struct {
     size_t *indexes; // Into the table's schema, one for each of `schema`'s columns.
 } column_choice;
 
+// With no `indexes`, the first `count` columns.
 void column_choice_init(column_choice *choice, const data_field *table, const size_t *indexes,
                         size_t count);
+// Columns that a user names, in any case, to compare rows by. `role` ends "cannot be ...".
+MUST_USE weft_status column_choice_find(column_choice *choice, const data_field *table,
+                                        const char *const *names, const char *role,
+                                        weft_error *err);
 // The chosen columns of a batch that has all the table's. Borrows their values.
 record_batch column_choice_view(const column_choice *choice, const record_batch *batch,
                                 arena *memory);

@@ -186,29 +186,21 @@ static void free_output(void *data) {
 
 static partition_output *find_output(table_writer *writer, const record_batch *keys, size_t row) {
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GString) name = g_string_new(NULL);
     for (size_t i = 0; i < keys->schema->child_count; i++) {
-        char *text = delta_format_partition_value(&keys->columns[i], row);
-        g_ptr_array_add(values, text);
-        g_string_append_printf(name, "%zu:%s", text ? strlen(text) : 0, text ? text : "");
+        g_ptr_array_add(values, delta_format_partition_value(&keys->columns[i], row));
     }
-    partition_output *output = g_hash_table_lookup(writer->by_values, name->str);
+    g_autofree char *name =
+        data_file_partition_key((const char *const *)values->pdata, values->len);
+    partition_output *output = g_hash_table_lookup(writer->by_values, name);
     if (!output) {
         output = g_new0(partition_output, 1);
         output->values = g_ptr_array_ref(values);
-        output->file = (data_file){writer->txn, writer->kind, writer->stored.schema,
-                                   (const char *const *)values->pdata};
-        g_hash_table_insert(writer->by_values, g_strdup(name->str), output);
+        output->file = (data_file){writer->txn, writer->kind, &writer->stored,
+                                   (const char *const *)values->pdata, writer->task};
+        g_hash_table_insert(writer->by_values, g_steal_pointer(&name), output);
         g_ptr_array_add(writer->outputs, output);
     }
     return output;
-}
-
-static weft_status write_group(partition_output *output, parquet_row_group *group,
-                               weft_error *err) {
-    TRY(data_file_prepare(&output->file, err));
-    return parquet_builder_add_row_group(output->file.builder, parquet_row_group_finish(group),
-                                         parquet_row_group_size(group), err);
 }
 
 static weft_status write_waiting(partition_output *output, weft_error *err) {
@@ -217,7 +209,7 @@ static weft_status write_waiting(partition_output *output, weft_error *err) {
     }
     g_autoptr(parquet_row_group) group = NULL;
     TRY(buffer_encode(&output->waiting, &group, err));
-    return write_group(output, group, err);
+    return data_file_add_group(&output->file, group, err);
 }
 
 static weft_status flush_output(void *data, size_t index, weft_error *err) {
@@ -262,7 +254,7 @@ static weft_status append_part(row_writer *base, void *data, weft_error *err) {
         partition_output *output = find_output(writer, key_index_keys(part->keys), i);
         if (share->group) {
             TRY(write_waiting(output, err));
-            TRY(write_group(output, share->group, err));
+            TRY(data_file_add_group(&output->file, share->group, err));
         } else {
             buffer_add(&output->waiting, &share->waiting.rows);
             buffer_clear(&share->waiting);
@@ -293,19 +285,6 @@ static void close_writer(row_writer *base) {
     g_free(writer);
 }
 
-void data_file_choose_columns(const delta_txn *txn, const data_field *schema, column_choice *out) {
-    const data_field *stored = delta_txn_file_schema(txn);
-    g_autofree size_t *indexes = g_new(size_t, schema->child_count);
-    size_t count = 0;
-    for (size_t i = 0; i < schema->child_count; i++) {
-        if (i >= delta_txn_target(txn)->schema->child_count ||
-            field_find(stored, schema->children[i]->name, MATCH_EXACT) >= 0) {
-            indexes[count++] = i;
-        }
-    }
-    column_choice_init(out, schema, indexes, count);
-}
-
 row_writer *data_file_open_writer(delta_txn *txn, delta_file_kind kind, const data_field *schema,
                                   weft_task *task) {
     const delta_snapshot *table = delta_txn_target(txn);
@@ -325,13 +304,20 @@ row_writer *data_file_open_writer(delta_txn *txn, delta_file_kind kind, const da
     return &writer->base;
 }
 
+int64_t data_file_count_written(const row_writer *writer) {
+    const GPtrArray *outputs = ((const table_writer *)writer)->outputs;
+    int64_t count = 0;
+    for (guint i = 0; i < outputs->len; i++) {
+        count += ((const partition_output *)outputs->pdata[i])->file.files_added;
+    }
+    return count;
+}
+
 weft_status lakehouse_open_writer(delta_txn *txn, weft_task *task, row_writer **out,
                                   weft_error *err) {
     g_autoptr(row_writer) writer =
         data_file_open_writer(txn, DELTA_DATA_FILE, delta_txn_target(txn)->schema, task);
-    if (json_count(delta_txn_row_rules(txn)) > 0) {
-        TRY(rules_guard_writer(txn, task, &writer, err));
-    }
+    TRY(rules_guard_writer(txn, task, &writer, err));
     *out = g_steal_pointer(&writer);
     return WEFT_OK;
 }

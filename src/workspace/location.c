@@ -107,6 +107,13 @@ weft_status workspace_table_store(const workspace *project, const char *lakehous
     return open_table(project, lakehouse, binding, schema, table, out, is_shortcut, err);
 }
 
+weft_status workspace_tables_folder(const workspace *project, const char *lakehouse, storage **out,
+                                    weft_error *err) {
+    g_autoptr(json_object) binding = NULL;
+    TRY(binding_for_lakehouse(project, lakehouse, &binding, err));
+    return open_bound(project, binding, lakehouse, "Tables", out, err);
+}
+
 weft_status workspace_locate_table(const workspace *project, const workspace_dataset *dataset,
                                    storage **out, weft_error *err) {
     const workspace_connection *connection = dataset->connection;

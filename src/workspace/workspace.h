@@ -159,6 +159,9 @@ MUST_USE weft_status workspace_locate_table(const workspace *project,
 MUST_USE weft_status workspace_table_store(const workspace *project, const char *lakehouse,
                                            const char *schema, const char *table, storage **out,
                                            bool *is_shortcut, weft_error *err);
+// A lakehouse's own Tables folder, which does not show its shortcuts.
+MUST_USE weft_status workspace_tables_folder(const workspace *project, const char *lakehouse,
+                                             storage **out, weft_error *err);
 // The binding whose `url` an address lies under, or NULL: the credentials for a bare URL.
 MUST_USE weft_status workspace_binding_for_address(const workspace *project, const char *address,
                                                    json_object **out, weft_error *err);

@@ -1,0 +1,184 @@
+// weft sql: queries over the lakehouses, or on a connection, from the command line or a prompt.
+#include "cli/cli.h"
+#include "database/database.h"
+#include "lakehouse/lakehouse.h"
+
+#include <editline/readline.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { HISTORY_LINES = 1000 };
+
+static struct {
+    char *on;
+    char *file;
+    gboolean csv;
+} given;
+
+static const GOptionEntry options[] = {
+    {"on", 0, 0, G_OPTION_ARG_FILENAME, &given.on, "Run the connection's own SQL there", "NAME"},
+    {"file", 'f', 0, G_OPTION_ARG_FILENAME, &given.file, "Read the query from a file", "FILE"},
+    {"csv", 0, 0, G_OPTION_ARG_NONE, &given.csv, "Print the rows as CSV", NULL},
+    G_OPTION_ENTRY_NULL,
+};
+
+// Where queries run: one of `tables` and `connection`.
+typedef struct {
+    lakehouse_sql *tables;
+    database *connection;
+    cli_row_style style;
+    weft_task *task;
+} sql_target;
+
+static weft_status open_connection(const workspace *project, sql_target *target, weft_error *err) {
+    g_autoptr(json_object) binding = NULL;
+    TRY(workspace_binding(project, given.on, &binding, err));
+    if (!binding) {
+        error_describe(err, WEFT_UNBOUND, "no connection named '%s' is bound", given.on);
+        return error_hint(err, "add it to \"connections\" in %s", workspace_config_file(project));
+    }
+    const char *type = json_text(binding, "type", "");
+    if (!database_handles(type)) {
+        return error_set(err, WEFT_UNSUPPORTED, "weft cannot run SQL on '%s', a \"%s\" connection",
+                         given.on, type);
+    }
+    return database_open(binding, target->task, &target->connection, err);
+}
+
+static weft_status run_query(const sql_target *target, const char *sql, weft_error *err) {
+    g_autoptr(row_reader) rows = NULL;
+    TRY(target->connection ? database_query(target->connection, sql, &rows, err)
+                           : lakehouse_sql_query(target->tables, sql, &rows, err));
+    if (rows && rows->schema->child_count > 0) {
+        return cli_print_rows(rows, target->style, target->task, err);
+    }
+    if (target->style == CLI_JSON) {
+        puts("[]");
+    }
+    return WEFT_OK;
+}
+
+static weft_status run_file(const sql_target *target, const char *path, weft_error *err) {
+    g_autofree char *bytes = NULL;
+    size_t length = 0;
+    g_autoptr(GError) problem = NULL;
+    if (!g_file_get_contents(path, &bytes, &length, &problem)) {
+        return error_set(err, WEFT_USAGE, "%s", problem->message);
+    }
+    // SQL Server's tools save scripts as UTF-16.
+    bool is_wide = g_str_has_prefix(bytes, "\xFF\xFE") || g_str_has_prefix(bytes, "\xFE\xFF");
+    g_autofree char *text = g_convert(bytes, (gssize)length, "UTF-8", is_wide ? "UTF-16" : "UTF-8",
+                                      NULL, &length, NULL);
+    if (!text || strlen(text) != length) {
+        return error_set(err, WEFT_SYNTAX, "'%s' is neither UTF-8 nor UTF-16 text", path);
+    }
+    return run_query(target, text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0), err);
+}
+
+// A query may hold a password, so only its owner can read the history.
+static char *open_history(void) {
+    g_autofree char *folder = g_build_filename(g_get_user_state_dir(), "weft", NULL);
+    char *path = g_build_filename(folder, "sql-history", NULL);
+    g_mkdir_with_parents(folder, S_IRWXU);
+    using_history();
+    stifle_history(HISTORY_LINES);
+    read_history(path);
+    return path;
+}
+
+static bool is_complete(const sql_target *target, const char *sql) {
+    g_autofree char *trimmed = g_strstrip(g_strdup(sql));
+    return target->tables ? lakehouse_sql_is_complete(target->tables, sql)
+                          : !*trimmed || g_str_has_suffix(trimmed, ";");
+}
+
+// Reads lines up to a semicolon. NULL at the end of the input.
+static char *read_statement(const sql_target *target) {
+    static const char *const farewells[] = {"exit", "quit", "exit;", "quit;", "\\q", ".quit", NULL};
+    g_autoptr(GString) sql = g_string_new(NULL);
+    do {
+        g_autofree char *line = readline(sql->len ? "   -> " : "weft> ");
+        if (task_resume(target->task)) {
+            putchar('\n');
+            return g_strdup("");
+        }
+        if (!line || (sql->len == 0 && g_strv_contains(farewells, line))) {
+            return NULL;
+        }
+        g_string_append_printf(sql, "%s\n", line);
+    } while (!is_complete(target, sql->str));
+    return g_strstrip(g_strdup(sql->str));
+}
+
+static void run_prompt(const sql_target *target) {
+    g_autofree char *history = open_history();
+    fputs("End a query with a semicolon, and leave with Ctrl-D. SHOW TABLES; lists the tables.\n",
+          stderr);
+    // Ctrl-C ends the line or the query, any number of times, rather than the program.
+    struct sigaction interrupt;
+    sigaction(SIGINT, NULL, &interrupt);
+    interrupt.sa_flags = 0;
+    sigaction(SIGINT, &interrupt, NULL);
+    signal(SIGTERM, SIG_DFL);
+    for (char *sql; (sql = read_statement(target)); g_free(sql)) {
+        if (!*sql) {
+            continue;
+        }
+        add_history(sql);
+        write_history(history);
+        g_auto(weft_error) err = {0};
+        if (run_query(target, sql, &err) != WEFT_OK) {
+            g_autofree char *text = error_text(&err);
+            fprintf(stderr, "error: %s\n", text);
+        }
+        fflush(stdout);
+        task_resume(target->task);
+    }
+}
+
+static weft_status run_sql(cli_call *call, weft_error *err) {
+    if (given.csv && call->json) {
+        return error_set(err, WEFT_USAGE, "give either --csv or --json");
+    }
+    if (given.file && call->argument_count > 0) {
+        return error_set(err, WEFT_USAGE, "give either a query or --file");
+    }
+    g_autoptr(workspace) project = NULL;
+    TRY(cli_open_with_data(call, &project, err));
+    sql_target target = {.style = call->json  ? CLI_JSON
+                                  : given.csv ? CLI_CSV
+                                              : CLI_TABLE,
+                         .task = call->task};
+    TRY(given.on ? open_connection(project, &target, err)
+                 : lakehouse_sql_open(project, call->task, &target.tables, err));
+    weft_status status = WEFT_OK;
+    if (call->argument_count > 0) {
+        status = run_query(&target, call->arguments[0], err);
+    } else if (given.file || !isatty(STDIN_FILENO)) {
+        status = run_file(&target, given.file ? given.file : "/dev/stdin", err);
+    } else {
+        run_prompt(&target);
+    }
+    g_clear_pointer(&target.tables, lakehouse_sql_close);
+    g_clear_pointer(&target.connection, database_close);
+    return status;
+}
+
+const cli_command cli_sql = {
+    .name = "sql",
+    .usage = "[QUERY]",
+    .summary = "Query the lakehouses' tables, or a connection",
+    .details =
+        "The language is DuckDB's. With no query, it reads standard input or gives a prompt.\n\n"
+        "  SHOW TABLES\n"
+        "  SELECT * FROM Lakehouse.table\n"
+        "  SELECT * FROM Lakehouse.schema.table VERSION AS OF 3\n"
+        "  SELECT * FROM 'path/to/table' TIMESTAMP AS OF '2026-01-31 08:00'\n"
+        "  SELECT * FROM table_changes('Lakehouse.table', 2, 5)\n",
+    .most_arguments = 1,
+    .options = options,
+    .run = run_sql,
+};

@@ -32,6 +32,9 @@ extern const cli_command cli_run, cli_runs, cli_rerun, cli_check, cli_test, cli_
 
 // Opens the workspace for a command that uses its data folder, which is made and seeded if new.
 MUST_USE weft_status cli_open_with_data(cli_call *call, workspace **out, weft_error *err);
+// Opens the workspace, and fails if it has no items. The caller closes it in either case.
+MUST_USE weft_status cli_open_with_items(const workspace_options *chosen, workspace **out,
+                                         weft_error *err);
 
 // Prints a result to standard output, with secrets masked.
 void cli_print_json(const json_object *value);

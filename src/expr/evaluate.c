@@ -70,8 +70,7 @@ static weft_status evaluate_argument(expr_call *call, int index, const expr_node
     }
     const expr_function *function = call->node->function;
     json_object *value = call->arguments[index];
-    int last = (int)strnlen((const char *)function->kinds, sizeof function->kinds) - 1;
-    unsigned kinds = function->kinds[MIN(index, last)];
+    unsigned kinds = expr_argument_kinds(function, index);
     if (!expr_has_kind(value, kinds) && !(kinds == EXPR_INTEGER && is_whole_float(value))) {
         return refuse_kind(call, index, kinds, err);
     }

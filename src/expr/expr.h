@@ -88,6 +88,9 @@ typedef struct {
     expr_trait traits;
 } expr_function;
 
+// The kinds that the argument at an index may have.
+unsigned expr_argument_kinds(const expr_function *function, int index);
+
 typedef struct {
     const char *title;
     const expr_function *functions; // Ends with a row without a name.

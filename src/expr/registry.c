@@ -1,6 +1,8 @@
 // All the functions, by group, and those whose values a scope supplies.
 #include "expr/function.h"
 
+#include <string.h>
+
 static const expr_function accessors[] = {
     {"activity",
      "(name)",
@@ -42,4 +44,9 @@ const expr_function *expr_find_function(const char *name, size_t length) {
         }
     }
     return NULL;
+}
+
+unsigned expr_argument_kinds(const expr_function *function, int index) {
+    int listed = (int)strnlen((const char *)function->kinds, sizeof function->kinds);
+    return function->kinds[MIN(index, listed - 1)];
 }

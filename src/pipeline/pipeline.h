@@ -17,6 +17,8 @@ typedef struct {
 
 // Finds a type without regard to case. NULL if weft has never heard of it.
 const pipeline_activity_type *pipeline_find_activity_type(const char *name);
+// Whether the type sends a request or a message, for which the outbox can stand in.
+bool pipeline_activity_sends(const char *name);
 
 // Calls `visit` for each list of activities directly inside a container. `pointer` is the list's
 // JSON pointer from the container, such as "/typeProperties/cases/0/activities".

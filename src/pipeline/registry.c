@@ -106,6 +106,10 @@ const pipeline_activity_type *pipeline_find_activity_type(const char *name) {
     return kind == &unknown ? NULL : &kind->about;
 }
 
+bool pipeline_activity_sends(const char *name) {
+    return registry_find(name)->effect == EFFECT_SENDS;
+}
+
 void pipeline_inner_activities(const json_object *activity, pipeline_list_visitor visit,
                                void *data) {
     static const char *const members[] = {"activities", "ifTrueActivities", "ifFalseActivities",

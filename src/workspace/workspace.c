@@ -33,7 +33,7 @@ weft_status workspace_open(const workspace_options *options, workspace **out, we
                                   : default_data_folder(folder, options->environment);
     project->catalog = catalog_new(folder, project->data);
     project->owns_catalog = true;
-    TRY(configuration_load(project, options->config != NULL, err));
+    TRY(configuration_load(project, options->config && !options->config_may_be_absent, err));
     *out = g_steal_pointer(&project);
     return WEFT_OK;
 }

@@ -8,10 +8,11 @@
 typedef struct workspace workspace;
 
 typedef struct {
-    const char *folder;      // NULL for the current one.
-    const char *config;      // NULL for weft.json in the folder, if there is one.
-    const char *environment; // May be NULL.
-    const char *data;        // NULL for the default.
+    const char *folder;        // NULL for the current one.
+    const char *config;        // NULL for weft.json in the folder, if there is one.
+    const char *environment;   // May be NULL.
+    const char *data;          // NULL for the default.
+    bool config_may_be_absent; // For `init`, which writes it.
 } workspace_options;
 
 // A definition that does not parse does not fail this: its item carries the error.

@@ -1,0 +1,173 @@
+// Sample rows are made as text, converted to the declared types, and written by the format's own
+// writer, so that the dataset's delimiter, header and encoding hold.
+#include "init/sample.h"
+
+#include "base/convert.h"
+#include "format/format.h"
+
+#include <string.h>
+
+// Types come in the names of SQL, of .NET and of Parquet.
+typedef struct {
+    const char *names; // In lower case, each between spaces.
+    type_kind kind;
+    const char *sql;
+    const char *value; // A # is the row's number. NULL for the column's name and that number.
+} sample_type;
+
+static const sample_type sample_types[] = {
+    {" int integer int32 int16 smallint tinyint short byte int_8 int_16 ", TYPE_INT32, "int", "#"},
+    {" bigint int64 long ", TYPE_INT64, "bigint", "#"},
+    {" float double real single ", TYPE_DOUBLE, "float", "#.5"},
+    {" decimal numeric number money smallmoney ", TYPE_DECIMAL, "decimal(18, 2)", "#.25"},
+    {" bit boolean bool ", TYPE_BOOLEAN, "bit", "true"},
+    {" date ", TYPE_DATE, "date", "2025-01-0#"},
+    {" datetime datetime2 smalldatetime datetimeoffset timestamp int96 timestamp_millis "
+     "timestamp_micros ",
+     TYPE_TIMESTAMP_NTZ, "datetime2", "2025-01-0# 12:00:00"},
+    {" time timespan ", TYPE_STRING, "time", "0#:30:00"},
+    {" guid uniqueidentifier uuid ", TYPE_STRING, "uniqueidentifier",
+     "00000000-0000-0000-0000-00000000000#"},
+    {"", TYPE_STRING, "nvarchar(4000)"},
+};
+
+static const sample_type *find_type(const char *name) {
+    g_autofree char *lower = g_ascii_strdown(name, (gssize)strcspn(name, "( "));
+    g_autofree char *spaced = g_strconcat(" ", lower, " ", NULL);
+    const sample_type *type = sample_types;
+    while (type->value && !strstr(type->names, spaced)) {
+        type++;
+    }
+    return type;
+}
+
+static void add_column(json_object *columns, const char *name, const json_object *declared) {
+    JSON_EACH_ITEM (column, columns) {
+        if (names_match(json_text(column, "name", ""), name, MATCH_ANY_CASE)) {
+            return;
+        }
+    }
+    json_object *column = json_object_new_object();
+    json_set_text(column, "name", name);
+    json_set_text(column, "type", json_text(declared, "type", "String"));
+    json_object_array_add(columns, column);
+}
+
+json_object *sample_columns(const workspace_dataset *dataset, const json_object *mappings,
+                            bool written) {
+    json_object *columns = json_object_new_array();
+    JSON_EACH_ITEM (declared, dataset->schema) {
+        g_autofree char *numbered = g_strdup_printf("Prop_%zu", declared_index);
+        add_column(columns, json_text(declared, "name", numbered), declared);
+    }
+    JSON_EACH_MEMBER (member, json_member(dataset->schema, "properties")) { // A JSON schema.
+        add_column(columns, JSON_NAME(member), JSON_VALUE(member));
+    }
+    JSON_EACH_ITEM (mapping, mappings) {
+        const json_object *side = json_member(mapping, written ? "sink" : "source");
+        if (json_text(side, "name", NULL)) {
+            add_column(columns, json_text(side, "name", ""), side);
+        }
+    }
+    // Text that a mapping will convert must look like what it becomes.
+    JSON_EACH_ITEM (column, written ? NULL : columns) {
+        JSON_EACH_ITEM (mapping, mappings) {
+            if (strcmp(json_text(mapping, "source.name", ""), json_text(column, "name", "")) == 0 ||
+                json_integer(mapping, "source.ordinal", 0) == (int64_t)column_index + 1) {
+                json_set_text(column, "becomes", json_text(mapping, "sink.type", NULL));
+            }
+        }
+    }
+    return columns;
+}
+
+static char *sample_value(const json_object *column, int row) {
+    const char *pattern = find_type(json_text(column, "type", ""))->value;
+    pattern = pattern ? pattern : find_type(json_text(column, "becomes", ""))->value;
+    if (!pattern) {
+        return g_strdup_printf("%s %d", json_text(column, "name", ""), row);
+    }
+    return g_strdelimit(g_strdup(pattern), "#", (char)('0' + row));
+}
+
+typedef struct {
+    const json_object *columns;
+    const data_field *schema;
+    const data_field *text;
+    int rows; // Still to give.
+} sample_source;
+
+static weft_status produce(void *data, arena *memory, record_batch *batch, weft_error *err) {
+    sample_source *source = data;
+    batch_init(batch, source->schema, 1, memory);
+    JSON_EACH_ITEM (column, source->rows > 0 ? source->columns : NULL) {
+        column_vector *texts = ARENA_NEW(memory, column_vector, 1);
+        column_init(texts, source->text, (size_t)source->rows, memory);
+        for (int row = 1; row <= source->rows; row++) {
+            g_autofree char *value = sample_value(column, row);
+            column_append_bytes(texts, value, strlen(value), memory);
+        }
+        TRY(convert_column_or_fail(texts, source->schema->children[column_index], NULL, memory,
+                                   &batch->columns[column_index], err));
+    }
+    batch->rows = (size_t)source->rows;
+    source->rows = 0;
+    return WEFT_OK;
+}
+
+static data_field *schema_of(const json_object *columns) {
+    data_field *schema = schema_new();
+    JSON_EACH_ITEM (column, columns) {
+        type_kind kind = find_type(json_text(column, "type", ""))->kind;
+        data_field *field = field_add(schema, field_new(json_text(column, "name", ""), kind));
+        if (kind == TYPE_DECIMAL) {
+            field->precision = 18;
+            field->scale = 2;
+        }
+    }
+    return schema;
+}
+
+weft_status sample_write(storage *store, const char *path, const char *format,
+                         const json_object *settings, const json_object *columns, int rows,
+                         weft_task *task, weft_error *err) {
+    const format_driver *driver = format_named(format);
+    if (!driver || !driver->open_writer) {
+        return error_set(err, WEFT_UNSUPPORTED, "weft cannot write %s", format);
+    }
+    g_autoptr(data_field) schema = schema_of(columns);
+    g_autoptr(data_field) text = field_new("text", TYPE_STRING);
+    sample_source source = {columns, schema, text, rows};
+    format_options options = {.settings = settings, .task = task};
+    g_autoptr(row_reader) reader = rows_serial_reader(schema, produce, &source, NULL);
+    g_autoptr(storage_output) output = NULL;
+    g_autoptr(row_writer) writer = NULL;
+    int64_t written = 0;
+    TRY(storage_output_create(store, path, task, &output, err));
+    TRY(driver->open_writer(output, schema, &options, &writer, err));
+    TRY(rows_pump(reader, writer, task, &written, err));
+    TRY(writer->finish(writer, err));
+    return storage_output_publish(output, STORAGE_CREATE, err);
+}
+
+static void write_name(GString *sql, const char *name) {
+    g_autoptr(GString) escaped = g_string_new(name);
+    g_string_replace(escaped, "]", "]]", 0);
+    g_string_append_printf(sql, "[%s]", escaped->str);
+}
+
+void sample_write_definition(GString *sql, const char *schema, const char *table,
+                             const json_object *columns) {
+    g_string_append(sql, sql->len ? "\nCREATE TABLE " : "CREATE TABLE ");
+    if (schema) {
+        write_name(sql, schema);
+        g_string_append_c(sql, '.');
+    }
+    write_name(sql, table);
+    JSON_EACH_ITEM (column, columns) {
+        g_string_append(sql, column_index ? ",\n    " : " (\n    ");
+        write_name(sql, json_text(column, "name", ""));
+        g_string_append_printf(sql, " %s", find_type(json_text(column, "type", ""))->sql);
+    }
+    g_string_append(sql, "\n);\n");
+}

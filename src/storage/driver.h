@@ -42,9 +42,10 @@ GPtrArray *storage_entries_new(void);
 storage_entry *storage_entries_add(GPtrArray *entries, char *path);
 // Sorts by path, and keeps one entry for each.
 void storage_entries_sort(GPtrArray *entries);
-// A new name for a file that is being written. Listings leave such names out.
-char *storage_aside_name(void);
-bool storage_is_aside_name(const char *name);
+// A new path beside `path`, for a file that is being written. Listings leave such names out.
+char *storage_aside_path(const char *path);
+// A task for removing what `failed` left behind, which goes on though that was cancelled.
+weft_task *storage_tidying_task(const weft_task *failed);
 
 // Inputs and outputs are the first member of their kind's own struct, which the caller of `close`
 // frees.

@@ -63,7 +63,7 @@ static weft_status list_folder(const char *top, const char *below, storage_listi
     }
     for (const struct dirent *item = NULL; errno = 0, (item = readdir(folder));) {
         const char *name = item->d_name;
-        if (g_str_equal(name, ".") || g_str_equal(name, "..") || storage_is_aside_name(name)) {
+        if (g_str_equal(name, ".") || g_str_equal(name, "..")) {
             continue;
         }
         storage_entry *entry = storage_entries_add(entries, storage_join(below, name));

@@ -41,8 +41,8 @@ static weft_status write_failed(const file_output *file, weft_error *err) {
 }
 
 static char *hidden_path(const file_output *file) {
-    g_autofree char *name = storage_aside_name();
-    return g_build_filename(file->home, name, NULL);
+    g_autofree char *inside = g_build_filename(file->home, "/", NULL);
+    return storage_aside_path(inside);
 }
 
 static weft_status write_through(file_output *file, const void *bytes, size_t length,

@@ -61,15 +61,16 @@ weft_status storage_put(storage *store, const char *path, const void *bytes, siz
 struct storage_group {
     storage *store;
     weft_task *task;
-    GMutex lock;         // Guards the fields below.
-    GPtrArray *waiting;  // Outputs that were set aside.
-    GHashTable *claimed; // Their addresses.
+    GMutex lock;        // Guards the fields below.
+    GPtrArray *waiting; // Outputs that were set aside.
+    GHashTable *paths;  // Each one's path, by its address.
 };
 
 // Stands between the caller and an output, which it hands to the group in place of publishing it.
 typedef struct {
     storage_output output;
     storage_group *group;
+    char *path;
 } member_output;
 
 static weft_status member_write(storage_output *output, const void *bytes, size_t length,
@@ -82,13 +83,18 @@ static weft_status member_publish(storage_output *output, G_GNUC_UNUSED storage_
     storage_group *group = ((member_output *)output)->group;
     TRY(output->inner->kind->set_aside(output->inner, err));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&group->lock);
-    if (g_hash_table_contains(group->claimed, output->inner->address)) {
+    if (g_hash_table_contains(group->paths, output->inner->address)) {
         return error_set(err, WEFT_EXISTS, "two files would both be written to %s",
                          output->address);
     }
-    g_hash_table_add(group->claimed, output->inner->address);
+    g_hash_table_insert(group->paths, output->inner->address,
+                        g_steal_pointer(&((member_output *)output)->path));
     g_ptr_array_add(group->waiting, g_steal_pointer(&output->inner));
     return WEFT_OK;
+}
+
+static void member_close(storage_output *output) {
+    g_free(((member_output *)output)->path);
 }
 
 storage_group *storage_group_new(storage *store, weft_task *task) {
@@ -97,25 +103,71 @@ storage_group *storage_group_new(storage *store, weft_task *task) {
     group->task = task;
     g_mutex_init(&group->lock);
     group->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)storage_output_close);
-    group->claimed = g_hash_table_new(g_str_hash, g_str_equal);
+    group->paths = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     return group;
 }
 
 weft_status storage_group_create(storage_group *group, const char *path, storage_output **out,
                                  weft_error *err) {
-    static const output_kind kind = {.write = member_write, .publish = member_publish};
+    static const output_kind kind = {
+        .write = member_write, .publish = member_publish, .close = member_close};
     *out = NULL;
     storage_output *file = NULL;
     TRY(storage_output_create(group->store, path, group->task, &file, err));
     member_output *member = storage_output_new(sizeof *member, &kind, file->address, group->task);
     member->output.inner = file;
     member->group = group;
+    member->path = g_strdup(path);
     *out = &member->output;
     return WEFT_OK;
 }
 
+// A remote store cannot show several files at once. If one fails, those that were new are removed
+// again; one that replaced another stays, whole.
+typedef struct {
+    storage_group *group;
+    const char **new_paths; // For each output; NULL unless it was to make a new file.
+    weft_task *tidying;
+} publication;
+
 static weft_status publish_one(void *data, size_t index, weft_error *err) {
-    return storage_output_publish(((storage_output **)data)[index], STORAGE_REPLACE, err);
+    const publication *work = data;
+    const storage_group *group = work->group;
+    storage_output *file = group->waiting->pdata[index];
+    const char *path = g_hash_table_lookup(group->paths, file->address);
+    g_autoptr(storage_entry) entry = NULL;
+    if (group->waiting->len > 1 &&
+        storage_stat(group->store, path, group->task, &entry, err) == WEFT_NOT_FOUND) {
+        work->new_paths[index] = path;
+    }
+    error_clear(err); // A login may be allowed to write and not to look.
+    return storage_output_publish(file, STORAGE_REPLACE, err);
+}
+
+static weft_status withdraw_one(void *data, size_t index, weft_error *err) {
+    const publication *work = data;
+    const char *path = work->new_paths[index];
+    weft_status status =
+        path ? storage_delete(work->group->store, path, work->tidying, err) : WEFT_OK;
+    return status == WEFT_NOT_FOUND ? WEFT_OK : status;
+}
+
+static weft_status publish_each(storage_group *group, weft_error *err) {
+    size_t count = group->waiting->len;
+    g_autofree const char **new_paths = g_new0(const char *, count);
+    publication work = {group, new_paths};
+    if (task_parallel(group->task, count, PARALLEL_PUBLISHERS, publish_one, &work, err) ==
+        WEFT_OK) {
+        return WEFT_OK;
+    }
+    g_autoptr(weft_task) tidying = work.tidying = storage_tidying_task(group->task);
+    g_auto(weft_error) stuck = {0};
+    if (task_parallel(tidying, count, PARALLEL_PUBLISHERS, withdraw_one, &work, &stuck) !=
+        WEFT_OK) {
+        error_context(err, "and some of the other files could not be removed again: %s",
+                      stuck.message);
+    }
+    return err->code;
 }
 
 weft_status storage_group_publish(storage_group *group, weft_error *err) {
@@ -124,9 +176,9 @@ weft_status storage_group_publish(storage_group *group, weft_error *err) {
     if (count > 0 && files[0]->kind->publish_all) {
         TRY(files[0]->kind->publish_all(files, count, err));
     } else {
-        TRY(task_parallel(group->task, count, PARALLEL_PUBLISHERS, publish_one, files, err));
+        TRY(publish_each(group, err));
     }
-    g_hash_table_remove_all(group->claimed);
+    g_hash_table_remove_all(group->paths);
     g_ptr_array_set_size(group->waiting, 0);
     return WEFT_OK;
 }
@@ -135,7 +187,7 @@ void storage_group_close(storage_group *group) {
     if (!group) {
         return;
     }
-    g_hash_table_unref(group->claimed);
+    g_hash_table_unref(group->paths);
     g_ptr_array_unref(group->waiting);
     g_mutex_clear(&group->lock);
     storage_unref(group->store);

@@ -24,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage, storage_unref)
 
 // Whether the root is a folder of this machine.
 bool storage_is_local(const storage *store);
+// abfss:// and wasbs:// addresses as the https:// ones that they mean; a copy of any other.
+char *storage_web_address(const char *address);
 // False for a web server, which only serves files by name.
 bool storage_can_list(const storage *store);
 // The full address, with no credential in it; an absolute path if local. The caller frees it.

@@ -13,11 +13,22 @@ struct storage {
 
 // The first row that fits an address wins.
 static const struct {
-    const char *binding_type; // NULL for any binding, or none.
-    const char *pattern;      // For the address in lower case.
+    const char *binding_type; // NULL for any binding or none; "" for none.
+    const char *pattern;      // For the scheme and the host, in lower case.
     const storage_driver *driver;
 } routes[] = {
     {NULL, "file://*", &storage_local},
+    {NULL, "abfs*://*", &storage_adls},
+    {NULL, "wasb*://*", &storage_blob},
+    {NULL, "az://*", &storage_blob},
+    {NULL, "s3://*", &storage_s3},
+    {NULL, "s3a://*", &storage_s3},
+    {NULL, "sftp://*", &storage_sftp},
+    {"s3", "http*://*", &storage_s3},
+    {"azure", "http*://*.dfs.*", &storage_adls},
+    {"azure", "http*://*", &storage_blob},
+    {"", "https://*.dfs.core.windows.net", &storage_adls},
+    {"", "https://*.blob.core.windows.net", &storage_blob},
     {NULL, "http://*", &storage_http},
     {NULL, "https://*", &storage_http},
 };
@@ -26,12 +37,17 @@ static const storage_driver *find_driver(const char *address, const json_object 
     if (!strstr(address, "://") || !g_uri_peek_scheme(address)) {
         return &storage_local;
     }
-    g_autofree char *lowered = g_ascii_strdown(address, (gssize)strcspn(address, "?"));
+    const char *host = strstr(address, "://") + 3;
+    g_autofree char *lowered =
+        g_ascii_strdown(address, host - address + (gssize)strcspn(host, "/?"));
     const char *type = json_text(binding, "type", "");
     for (size_t i = 0; i < ARRAY_LENGTH(routes); i++) {
         if ((!routes[i].binding_type || g_str_equal(routes[i].binding_type, type)) &&
             g_pattern_match_simple(routes[i].pattern, lowered)) {
-            return routes[i].driver;
+            // An emulator's host name does not tell which of Azure's interfaces it has.
+            bool wants_folders = g_str_equal(json_text(binding, "api", ""), "dfs");
+            return routes[i].driver == &storage_blob && wants_folders ? &storage_adls
+                                                                      : routes[i].driver;
         }
     }
     return NULL;
@@ -214,6 +230,9 @@ void storage_entries_sort(GPtrArray *entries) {
     for (guint i = 0; i < entries->len; i++) {
         void *entry = g_steal_pointer(&entries->pdata[i]);
         if (kept > 0 && compare_entries(&entries->pdata[kept - 1], &entry) == 0) {
+            // Some tools mark a folder with an empty file of its name.
+            ((storage_entry *)entries->pdata[kept - 1])->is_folder |=
+                ((storage_entry *)entry)->is_folder;
             storage_entry_free(entry);
         } else {
             entries->pdata[kept++] = entry;
@@ -222,12 +241,27 @@ void storage_entries_sort(GPtrArray *entries) {
     g_ptr_array_set_size(entries, (gint)kept);
 }
 
-char *storage_aside_name(void) {
-    return g_strdup_printf(".weft-%08x%08x.tmp", g_random_int(), g_random_int());
+char *storage_aside_path(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return g_strdup_printf("%.*s.weft-%08x%08x.tmp", slash ? (int)(slash + 1 - path) : 0, path,
+                           g_random_int(), g_random_int());
 }
 
-bool storage_is_aside_name(const char *name) {
-    return g_str_has_prefix(name, ".weft-") && g_str_has_suffix(name, ".tmp");
+static bool is_aside(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return g_str_has_prefix(slash ? slash + 1 : path, ".weft-") && g_str_has_suffix(path, ".tmp");
+}
+
+weft_task *storage_tidying_task(const weft_task *failed) {
+    enum { TIDYING_SECONDS = 10 };
+    weft_task *task = task_new_root(*task_get_limits(failed));
+    task_set_timeout(task, (int64_t)TIDYING_SECONDS * G_USEC_PER_SEC);
+    return task;
+}
+
+// An object's key is any text, and this one would lead a copy out of its target folder.
+static bool climbs(const char *path) {
+    return g_str_has_prefix(path, "../") || strstr(path, "/../");
 }
 
 weft_status storage_stat(storage *store, const char *path, weft_task *task, storage_entry **out,
@@ -252,8 +286,16 @@ weft_status storage_list(storage *store, const char *folder, storage_listing how
     }
     g_autoptr(GPtrArray) entries = storage_entries_new();
     TRY(store->driver->list(&at.place, how, entries, err));
-    for (guint i = 0; *at.path && i < entries->len; i++) {
+    for (guint i = entries->len; i-- > 0;) {
         storage_entry *entry = entries->pdata[i];
+        if (climbs(entry->path)) {
+            return error_set(err, WEFT_DENIED, "%s holds '%s', a name that would leave its folder",
+                             at.address, entry->path);
+        }
+        if (is_aside(entry->path)) {
+            g_ptr_array_remove_index_fast(entries, i);
+            continue;
+        }
         g_autofree char *below = entry->path;
         entry->path = storage_join(at.path, below);
     }

@@ -300,6 +300,12 @@ static weft_status plan_stored_target(data_plan *plan, const char *address, bool
     plan_end *to = &plan->write.to;
     const format_driver *format = format_of_name(address);
     bool is_folder = g_str_has_suffix(address, "/") || g_file_test(address, G_FILE_TEST_IS_DIR);
+    if (!is_folder && !format && !chosen &&
+        (storage_compression_of(address) || g_str_has_suffix(address, ".orc"))) {
+        error_describe(err, WEFT_USAGE, "the name of '%s' gives no format that weft writes",
+                       address);
+        return error_hint(err, "name it like data.csv.gz, or give --to-option format=NAME");
+    }
     bool takes_many = chosen && !format && plan->scan.entries;
     if (!is_folder && !takes_many && (format || chosen)) {
         to->format = chosen ? to->format : format->name;

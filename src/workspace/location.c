@@ -136,7 +136,11 @@ weft_status workspace_open_address(const workspace *project, const char *address
         return open_bare_address(project, address, out, err);
     }
     g_autofree char *first = g_strndup(address, strcspn(address, "/"));
-    if (!*first || g_file_test(first, G_FILE_TEST_EXISTS)) {
+    // In a workspace, NAME.Lakehouse is the item's definition, which holds no data.
+    g_autofree char *definition = g_build_filename(first, ".platform", NULL);
+    if (!*first ||
+        (g_file_test(first, G_FILE_TEST_EXISTS) &&
+         !(g_str_has_suffix(first, ".Lakehouse") && g_file_test(definition, G_FILE_TEST_EXISTS)))) {
         return storage_open(address, NULL, out, err);
     }
     const char *below = address + strlen(first) + (address[strlen(first)] == '/');

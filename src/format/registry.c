@@ -4,8 +4,8 @@
 #include <string.h>
 
 const format_driver *const format_drivers[] = {
-    &format_delimited, &format_json, &format_parquet, &format_avro, &format_excel,
-    &format_xml,       NULL,
+    &format_delimited, &format_parquet, &format_json, &format_avro,
+    &format_excel,     &format_xml,     NULL,
 };
 
 const format_driver *format_named(const char *dataset_type) {

@@ -104,6 +104,8 @@ const char *check_literal(const json_object *value);
 
 bool check_is_type(const check_activity *activity, const char *type);
 check_activity *check_find_activity(const checker *check, const char *name);
+// The nearest ForEach or Until around an activity, or NULL.
+const check_activity *check_enclosing_loop(const check_activity *activity);
 // Whether `earlier` has ended by the time that `activity` starts.
 bool check_is_upstream(checker *check, check_activity *earlier, check_activity *activity);
 

@@ -149,7 +149,12 @@ static void check_activity_access(const site *at, const access_path *path) {
         return;
     }
     check_activity *source = check_find_activity(at->check, path->argument);
-    if (!source) {
+    const check_activity *loop = source ? check_enclosing_loop(source) : NULL;
+    if (check_is_type(loop, "ForEach") && !lies_inside(at->activity, loop)) {
+        check_say(at->check, RULE_NOT_UPSTREAM, at->value,
+                  "'%s' reads activity('%s'), which can be read only inside the ForEach '%s'",
+                  subject(at), source->name, loop->name);
+    } else if (!source) {
         check_say(at->check, RULE_UNKNOWN_ACTIVITY, at->value,
                   "'%s' reads activity('%s'), which the pipeline does not have", subject(at),
                   path->argument);

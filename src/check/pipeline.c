@@ -68,7 +68,7 @@ static void collect(void *data, const json_object *list, G_GNUC_UNUSED const cha
     }
 }
 
-static const check_activity *enclosing_loop(const check_activity *activity) {
+const check_activity *check_enclosing_loop(const check_activity *activity) {
     const check_activity *loop = activity->parent;
     while (loop && !(loop->type && loop->type->loop)) {
         loop = loop->parent;
@@ -77,7 +77,7 @@ static const check_activity *enclosing_loop(const check_activity *activity) {
 }
 
 static void check_nesting(checker *check, const check_activity *activity) {
-    const check_activity *loop = enclosing_loop(activity);
+    const check_activity *loop = check_enclosing_loop(activity);
     if (activity->type->loop && loop) {
         check_say(check, RULE_ILLEGAL_NESTING, place_of(activity, "name"),
                   "the %s '%s' lies inside the %s '%s'; move it to a pipeline of its own",
@@ -152,7 +152,7 @@ static void check_assignment(checker *check, const check_activity *activity) {
         }
         return;
     }
-    const check_activity *loop = enclosing_loop(activity);
+    const check_activity *loop = check_enclosing_loop(activity);
     if (check_is_type(loop, "ForEach") && !json_flag(loop->properties, "isSequential", false) &&
         json_integer(loop->properties, "batchCount", 0) != 1) {
         check_say(

@@ -101,7 +101,9 @@ static void check_target(checker *check, const check_activity *activity, size_t 
     weft_status status =
         workspace_find(check->project, targets[kind].item_type, name, NULL, &target, &problem);
     if (status == WEFT_OK) {
-        check_arguments(check, RULE_IGNORED_PARAMETER, given, target);
+        // A data flow declares its parameters in its script.
+        bool declares = strcmp(target->type, "MappingDataFlow") != 0;
+        check_arguments(check, RULE_IGNORED_PARAMETER, declares ? given : NULL, target);
     } else if (status == WEFT_USAGE) {
         check_say_error(check, RULE_UNBOUND_ITEM, place, NULL, &problem);
     } else if (target) {

@@ -4,6 +4,7 @@
 #include "base/secret.h"
 
 #include <inttypes.h>
+#include <json-c/json_visit.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,8 +18,8 @@ static weft_status place_error(const char *text, size_t offset, const char *file
     return error_at(err, file, line, column);
 }
 
-weft_status json_parse(const char *text, size_t length, const char *file, json_object **out,
-                       weft_error *err) {
+static weft_status tokenize(const char *text, size_t length, const char *file, json_object **out,
+                            weft_error *err) {
     *out = NULL;
     if (length >= INT32_MAX) {
         return error_set(err, WEFT_LIMIT, "a JSON value may not be larger than 2 GB");
@@ -45,6 +46,61 @@ weft_status json_parse(const char *text, size_t length, const char *file, json_o
     return place_error(text, MIN(end, length), file, err);
 }
 
+// json-c clamps an integer that needs more than 64 bits, but keeps the digits of any other number.
+// So such a text is parsed again with this exponent after those integers, which is then taken off.
+#define HUGE_INTEGER_MARK "E+00000"
+
+static int find_clamped(json_object *value, G_GNUC_UNUSED int flags,
+                        G_GNUC_UNUSED json_object *parent, G_GNUC_UNUSED const char *name,
+                        G_GNUC_UNUSED size_t *index, G_GNUC_UNUSED void *data) {
+    int64_t number = json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;
+    return number == INT64_MAX || number == INT64_MIN ? JSON_C_VISIT_RETURN_ERROR
+                                                      : JSON_C_VISIT_RETURN_CONTINUE;
+}
+
+static int remove_mark(json_object *value, G_GNUC_UNUSED int flags,
+                       G_GNUC_UNUSED json_object *parent, G_GNUC_UNUSED const char *name,
+                       G_GNUC_UNUSED size_t *index, G_GNUC_UNUSED void *data) {
+    char *digits =
+        json_object_is_type(value, json_type_double) ? json_object_get_userdata(value) : NULL;
+    if (digits && g_str_has_suffix(digits, HUGE_INTEGER_MARK)) {
+        digits[strlen(digits) - strlen(HUGE_INTEGER_MARK)] = '\0';
+    }
+    return JSON_C_VISIT_RETURN_CONTINUE;
+}
+
+static GString *mark_huge_integers(const char *text, size_t length) {
+    g_autofree char *whole = g_strndup(text, length);
+    GString *marked = g_string_sized_new(length);
+    for (const char *next = whole; *next;) {
+        const char *start = next;
+        size_t digits = strspn(next, "-0123456789");
+        next += MAX(strspn(next, "-+.eE0123456789"), 1);
+        for (bool in_string = *start == '"'; in_string && *next; next++) {
+            in_string = *next != '"';
+            next += *next == '\\' && next[1];
+        }
+        g_autofree char *token = g_strndup(start, (size_t)(next - start));
+        bool is_huge = digits == strlen(token) &&
+                       !g_ascii_string_to_signed(token, 10, INT64_MIN, INT64_MAX, NULL, NULL);
+        g_string_append_printf(marked, "%s%s", token, is_huge ? HUGE_INTEGER_MARK : "");
+    }
+    return marked;
+}
+
+weft_status json_parse(const char *text, size_t length, const char *file, json_object **out,
+                       weft_error *err) {
+    TRY(tokenize(text, length, file, out, err));
+    if (json_c_visit(*out, 0, find_clamped, NULL) == 0) {
+        return WEFT_OK;
+    }
+    g_clear_pointer(out, json_object_put);
+    g_autoptr(GString) marked = mark_huge_integers(text, length);
+    TRY(tokenize(marked->str, marked->len, file, out, err));
+    json_c_visit(*out, 0, remove_mark, NULL);
+    return WEFT_OK;
+}
+
 weft_status json_parse_file(const char *path, json_object **out, weft_error *err) {
     g_autofree char *text = NULL;
     gsize length = 0;
@@ -52,6 +108,15 @@ weft_status json_parse_file(const char *path, json_object **out, weft_error *err
     if (!g_file_get_contents(path, &text, &length, &problem)) {
         weft_status code = problem->code == G_FILE_ERROR_NOENT ? WEFT_NOT_FOUND : WEFT_IO;
         return error_set(err, code, "%s", problem->message);
+    }
+    // Windows PowerShell saves redirected output as UTF-16.
+    if (length >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0)) {
+        g_autofree char *wide = g_steal_pointer(&text);
+        text = g_convert(wide, (gssize)length, "UTF-8", "UTF-16", NULL, &length, &problem);
+        if (!text) {
+            error_describe(err, WEFT_SYNTAX, "%s", problem->message);
+            return error_at(err, path, 0, 0);
+        }
     }
     return json_parse(text, length, path, out, err);
 }

@@ -44,7 +44,7 @@ MUST_USE weft_status run_connect(const plan_run *run, const plan_end *end, datab
 bool run_takes(const plan_run *run, const char *route);
 // `operation` and `item` are the log's own columns.
 void skip_record(plan_run *run, const char *operation, const char *item, const weft_error *reason);
-void skip_row(void *run, const char *row_text, const weft_error *reason);
+void skip_row(void *data, const char *row_text, const weft_error *reason);
 MUST_USE weft_status skip_publish_log(plan_run *run, weft_error *err);
 
 // Lists the source's files, after fetching a source that can be read only once.

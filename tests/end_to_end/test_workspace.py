@@ -124,6 +124,18 @@ def test_two_factories_keep_their_own_names(weft, tmp_path):
     assert answer(weft, "west/pipeline/child.json") == "west"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_definition_as_windows_saves_it(weft, tmp_path, encoding):
+    path = factory_item(tmp_path, "pipeline", "p", activities=answering("fine"), **ANSWER)
+    path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
+    assert answer(weft, "p") == "fine"
+
+
+def test_an_integer_past_64_bits_keeps_its_digits(weft):
+    text = '[18446744073709551616,-99999999999999999999,9223372036854775807,"\\"1",1e5]'
+    assert weft.json("eval", "--lang", "pipeline", f"@string(json('{text}'))")["value"] == text
+
+
 def test_a_damaged_definition_stops_only_what_needs_it(weft, tmp_path):
     factory_item(tmp_path, "pipeline", "good", activities=answering("fine"), **ANSWER)
     put(tmp_path / "pipeline/bad.json", '{\n  "name": "bad",\n<<<<<<< HEAD\n}')

@@ -36,7 +36,7 @@ struct column_vector {
         entry_range *ranges; // Lists and maps.
     };
     column_vector *children; // One for each child field. A struct's have the struct's length.
-    bool padded;             // Eight bytes may be read past the end of each span, which is faster.
+    bool padded;             // Eight bytes may be read past each span, even that of a null row.
 };
 
 typedef struct {

@@ -53,6 +53,11 @@ bool number_read_real(byte_span text, const convert_rules *rules, double *out);
 bool number_read_long_integer(byte_span text, int64_t *out);
 bool number_read_long_real(byte_span text, double *out);
 
+enum { NUMBER_GROUP = 64 };
+// Reads so many padded spans as longs or doubles. Returns a bit for each that is not short and
+// plain. Only where there are wide vectors.
+uint64_t number_read_group(const byte_span *spans, bool is_real, void *out);
+
 // Each returns the end of what it wrote.
 char *number_print_integer(char *out, int64_t value);
 char *number_print_real(char *out, double value, bool single);

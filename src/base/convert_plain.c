@@ -1,6 +1,7 @@
 // Text as programs print it: converting it a column at a time, and guessing its type. One set of
 // readers does both, so a guess is exactly the type that its text converts to undamaged.
 #include "base/convert_internal.h"
+#include "base/vector.h"
 
 static inline bool read_boolean(byte_span text, uint8_t *out) {
     *out = text.length == 4;
@@ -116,9 +117,41 @@ static inline __attribute__((always_inline)) size_t read_column(const column_vec
     }
 }
 
+// Longs, integers and doubles, a group at a time. Returns the first row that is left to do.
+static size_t read_groups(const column_vector *from, column_vector *out) {
+    size_t row = 0;
+    type_kind kind = out->field->kind;
+    int64_t wide[NUMBER_GROUP];
+    for (uint64_t unread = 0; row + NUMBER_GROUP <= from->length && unread != UINT64_MAX;
+         row += NUMBER_GROUP) {
+        unread = number_read_group(from->spans + row, kind == TYPE_DOUBLE,
+                                   kind == TYPE_INT32 ? wide : out->int64s + row);
+        for (size_t i = 0; kind == TYPE_INT32 && i < NUMBER_GROUP; i++) {
+            out->int32s[row + i] = (int32_t)wide[i];
+        }
+        for (uint64_t left = unread; left; left &= left - 1) {
+            size_t odd = row + (size_t)__builtin_ctzll(left);
+            if (column_is_valid(from, odd) &&
+                !read_plain((plain_reading){kind, true}, from->spans[odd], out->field, out->values,
+                            odd)) {
+                return odd;
+            }
+        }
+    }
+    return row;
+}
+
 static size_t read_text(const column_vector *from, size_t row, bool guessed, column_vector *out) {
-    return from->padded ? read_column(from, row, true, guessed, out)
-                        : read_column(from, row, false, guessed, out);
+    type_kind kind = out->field->kind;
+    if (!from->padded) {
+        return read_column(from, row, false, guessed, out);
+    }
+    // A later start follows a value that was not plain, and so may many more.
+    if (row == 0 && has_wide_vectors() &&
+        (kind == TYPE_INT32 || kind == TYPE_INT64 || kind == TYPE_DOUBLE)) {
+        row = read_groups(from, out);
+    }
+    return read_column(from, row, true, guessed, out);
 }
 
 size_t convert_plain_text(const column_vector *from, size_t row, column_vector *out) {

@@ -8,8 +8,8 @@
 
 enum {
     SMALLEST_WINDOW = 96 << 10,
-    LARGEST_WINDOW = 2 << 20,
-    WINDOW_ROWS = 512,
+    LARGEST_WINDOW = 3 << 20,
+    WINDOW_ROWS = 1024,
     SMALLEST_PIECE = 4 << 20,
     USUAL_PIECE = 32 << 20,
     LARGEST_PIECE = 96 << 20,
@@ -87,7 +87,8 @@ weft_status pieces_plan(delimited_reader *reader, size_t row_bytes, weft_error *
         return error_set(err, WEFT_INVALID, "rowGroupBytes must be from 1 to %d", 1 << 30);
     }
     reader->piece_bytes = (size_t)chosen;
-    bytes = CLAMP(row_bytes * WINDOW_ROWS, (size_t)SMALLEST_WINDOW, (size_t)LARGEST_WINDOW);
+    bytes = CLAMP(MIN(row_bytes, SHORT_FIELD * reader->schema->child_count) * WINDOW_ROWS,
+                  (size_t)SMALLEST_WINDOW, (size_t)LARGEST_WINDOW);
     reader->window_bytes = MIN(bytes, reader->piece_bytes);
     return WEFT_OK;
 }

@@ -3,6 +3,7 @@
 // quote is escaped or stands inside a field; both are cheap to notice, and only such a block has
 // its quotes gone through one by one.
 #include "format/delimited_tokens.h"
+#include "base/vector.h"
 
 #include <string.h>
 
@@ -216,13 +217,9 @@ static void scan_portable(text_tokens *tokens, const text_dialect *dialect, byte
 }
 
 #if defined(__x86_64__)
-#define VECTOR_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define has_vectors has_wide_vectors
 
-static bool has_vectors(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
-}
-
-VECTOR_TARGET KERNEL_PART uint64_t match_vector(const char *block, char wanted) {
+WIDE_VECTORS KERNEL_PART uint64_t match_vector(const char *block, char wanted) {
     const __m256i_u *halves = (const __m256i_u *)block;
     __m256i pattern = _mm256_set1_epi8(wanted);
     uint32_t low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(halves), pattern));
@@ -231,16 +228,12 @@ VECTOR_TARGET KERNEL_PART uint64_t match_vector(const char *block, char wanted) 
     return low | (uint64_t)high << 32;
 }
 
-VECTOR_TARGET KERNEL_PART bool is_ascii_vector(const char *block) {
+WIDE_VECTORS KERNEL_PART bool is_ascii_vector(const char *block) {
     const __m256i_u *halves = (const __m256i_u *)block;
     return !_mm256_movemask_epi8(_mm256_loadu_si256(halves) | _mm256_loadu_si256(halves + 1));
 }
 #elif defined(__aarch64__)
-#define VECTOR_TARGET
-
-static bool has_vectors(void) {
-    return true; // NEON is part of the architecture.
-}
+#define has_vectors() true // NEON is part of the architecture.
 
 KERNEL_PART uint64_t match_vector(const char *block, char wanted) {
     const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
@@ -254,14 +247,13 @@ KERNEL_PART uint64_t match_vector(const char *block, char wanted) {
 }
 #define is_ascii_vector is_ascii_portable
 #else
-#define VECTOR_TARGET
 #define has_vectors() false
 #define match_vector match_portable
 #define is_ascii_vector is_ascii_portable
 #endif
 
-VECTOR_TARGET static void scan_vector(text_tokens *tokens, const text_dialect *dialect,
-                                      byte_span text, bool rows_only) {
+WIDE_VECTORS static void scan_vector(text_tokens *tokens, const text_dialect *dialect,
+                                     byte_span text, bool rows_only) {
     scan_with((block_reader){match_vector, is_ascii_vector}, tokens, dialect, text, rows_only);
 }
 

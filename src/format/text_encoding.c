@@ -161,49 +161,6 @@ void text_source_close(text_source *source) {
     }
 }
 
-// The length of the valid character that is not ASCII at `bytes`, or 0.
-static inline size_t character_length(const uint8_t *bytes, size_t available) {
-    uint8_t lead = bytes[0];
-    if (lead < 0xC2 || available < 2 || (bytes[1] & 0xC0) != 0x80) {
-        return 0;
-    }
-    if (lead < 0xE0) {
-        return 2;
-    }
-    if (available < 3 || (bytes[2] & 0xC0) != 0x80) {
-        return 0;
-    }
-    if (lead < 0xF0) {
-        return U8_IS_VALID_LEAD3_AND_T1(lead, bytes[1]) ? 3 : 0;
-    }
-    return available >= 4 && lead <= 0xF4 && U8_IS_VALID_LEAD4_AND_T1(lead, bytes[1]) &&
-                   (bytes[3] & 0xC0) == 0x80
-               ? 4
-               : 0;
-}
-
-// GLib's check stops at NUL, and takes a byte at a time.
-size_t text_valid_length(const char *text, size_t length) {
-    const uint8_t *bytes = (const uint8_t *)text;
-    for (size_t next = 0; next < length;) {
-        if (bytes[next] >= 0x80) {
-            size_t size = character_length(bytes + next, length - next);
-            if (size == 0) {
-                return next;
-            }
-            next += size;
-        } else if (length - next >= 8) {
-            uint64_t word;
-            memcpy(&word, bytes + next, sizeof word);
-            word &= UINT64_C(0x8080808080808080);
-            next += word ? (size_t)__builtin_ctzll(word) / 8 : 8;
-        } else {
-            next++;
-        }
-    }
-    return length;
-}
-
 weft_status text_begin_file(GString *out, const char *encoding, weft_error *err) {
     const char *name = icu_name(encoding);
     bool is_marked = g_ascii_strncasecmp(name, "UTF-16", 6) == 0 ||

@@ -1,5 +1,6 @@
 // Text files in any encoding, as UTF-8. Encodings go by the service's names, which ICU knows.
 #pragma once
+#include "base/utf8.h"
 #include "storage/storage.h"
 
 typedef struct text_source text_source;
@@ -16,9 +17,6 @@ MUST_USE weft_status text_source_read(text_source *source, char *buffer, size_t 
 int64_t text_source_offset(const text_source *source);
 void text_source_close(text_source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(text_source, text_source_close)
-
-// How many bytes at the start of `text` are valid UTF-8, in which NUL is a character like another.
-size_t text_valid_length(const char *text, size_t length);
 
 // Fails if `encoding` is unknown. Appends the byte-order mark that its files start with, if any.
 MUST_USE weft_status text_begin_file(GString *out, const char *encoding, weft_error *err);

@@ -5,8 +5,8 @@
 // matches.
 #include "parquet/encode_leaf.h"
 
-// A sparse table costs 16 bytes a value, and spares the mispredicted branch of a second probe.
-enum { SLOTS_PER_VALUE_BITS = 3, FIRST_CAPACITY_BITS = 6, LONGEST_INLINE_STRING = 7 };
+// A small table is kept very sparse, which spares the mispredicted branch of a second probe.
+enum { FIRST_CAPACITY_BITS = 6, SPARSE_CAPACITY_BITS = 10, LONGEST_INLINE_STRING = 7 };
 
 #define HASH_FACTOR UINT64_C(0x9E3779B97F4A7C15)
 
@@ -45,14 +45,14 @@ static inline bool holds(const value_dictionary *dictionary, size_t index, int64
 }
 
 static void grow(value_dictionary *dictionary, bool has_spans) {
-    int bits =
-        dictionary->capacity ? (int)g_bit_storage(dictionary->capacity) + 1 : FIRST_CAPACITY_BITS;
+    int bits = (int)g_bit_storage(dictionary->capacity);
+    bits = bits < SPARSE_CAPACITY_BITS ? MAX(bits + 1, FIRST_CAPACITY_BITS) : bits;
     dictionary->capacity = (size_t)1 << bits;
     dictionary->keys = g_renew(int64_t, dictionary->keys, dictionary->capacity);
     if (has_spans) {
         dictionary->spans = g_renew(byte_span, dictionary->spans, dictionary->capacity);
     }
-    dictionary->slot_bits = MIN(bits + SLOTS_PER_VALUE_BITS, 17);
+    dictionary->slot_bits = CLAMP(bits + 2, MIN(bits, SPARSE_CAPACITY_BITS) + 4, 17);
     size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
     g_free(dictionary->slots);
     dictionary->slots = g_new0(uint16_t, mask + 1);

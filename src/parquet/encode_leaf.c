@@ -6,9 +6,12 @@
 enum {
     MOST_DICTIONARY_VALUES = 32 << 10,
     MOST_DICTIONARY_BYTES = 8 << 20,
-    TRIAL_VALUES = 4096,
+    TRIAL_VALUES = 2048,
     PAGE_LEVELS = 64 << 10,
-    PLAIN_PAGE_BYTES = 256 << 10,
+    SMALLEST_PLAIN_PAGE = 56 << 10,
+    LARGEST_PLAIN_PAGE = 512 << 10,
+    // What all the columns of a row group share: of dictionary values, and of plain bytes.
+    ROW_GROUP_ALLOWANCE = 6 << 20,
     // What a page of indices may stand for, should it have to turn plain.
     EXPANDED_PAGE_BYTES = 16 << 20,
 };
@@ -22,6 +25,7 @@ typedef struct {
 struct leaf_encoder {
     parquet_leaf leaf;
     parquet_chunk *chunk;
+    size_t allowance;
     bool is_plain;
     value_dictionary dictionary;
     value_bounds bounds;
@@ -34,11 +38,12 @@ struct leaf_encoder {
     GByteArray *plain;
 };
 
-leaf_encoder *leaf_encoder_new(const parquet_leaf *leaf, parquet_codec codec) {
+leaf_encoder *leaf_encoder_new(const parquet_leaf *leaf, parquet_codec codec, size_t columns) {
     leaf_encoder *encoder = g_new(leaf_encoder, 1);
     *encoder = (leaf_encoder){
         .leaf = *leaf,
         .chunk = parquet_chunk_new(codec),
+        .allowance = ROW_GROUP_ALLOWANCE / columns,
         .is_plain = leaf->physical == PARQUET_BOOLEAN,
         .page_ends = g_array_new(FALSE, FALSE, sizeof(page_end)),
         .definitions = g_byte_array_new(),
@@ -165,8 +170,10 @@ static bool dictionary_has_failed(const leaf_encoder *encoder) {
     const value_dictionary *dictionary = &encoder->dictionary;
     type_kind kind = encoder->leaf.field->kind;
     bool rarely_recurs = kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMP_NTZ ||
+                         encoder->allowance < 2 * MOST_DICTIONARY_VALUES ||
                          dictionary->strings.bytes > 128 * dictionary->count;
-    return dictionary->count > MOST_DICTIONARY_VALUES ||
+    return dictionary->count >
+               CLAMP(encoder->allowance, (size_t)TRIAL_VALUES, (size_t)MOST_DICTIONARY_VALUES) ||
            dictionary->strings.bytes > MOST_DICTIONARY_BYTES ||
            (rarely_recurs && encoder->held.values >= TRIAL_VALUES &&
             dictionary->count > encoder->held.values / 32 * 31);
@@ -205,7 +212,9 @@ static void end_records(leaf_encoder *encoder, size_t levels, size_t values) {
     encoder->held.levels += levels;
     encoder->chunk->statistics.null_count += (int64_t)(levels - values);
     if (encoder->is_plain) {
-        if (encoder->plain->len >= PLAIN_PAGE_BYTES || encoder->held.levels >= PAGE_LEVELS) {
+        size_t full =
+            CLAMP(encoder->allowance, (size_t)SMALLEST_PLAIN_PAGE, (size_t)LARGEST_PLAIN_PAGE);
+        if (encoder->plain->len >= full || encoder->held.levels >= PAGE_LEVELS) {
             write_page(encoder, (page_end){0}, encoder->held);
             drop_levels(encoder, encoder->held.levels);
         }

@@ -81,7 +81,8 @@ void bounds_finish(value_bounds *bounds, const parquet_leaf *leaf, parquet_stati
 // Makes the chunk of one leaf.
 typedef struct leaf_encoder leaf_encoder;
 
-leaf_encoder *leaf_encoder_new(const parquet_leaf *leaf, parquet_codec codec);
+// `columns` is how many are being encoded beside each other, and so share memory.
+leaf_encoder *leaf_encoder_new(const parquet_leaf *leaf, parquet_codec codec, size_t columns);
 // Rows of a top-level column.
 void leaf_encoder_add_flat(leaf_encoder *encoder, const column_vector *column, size_t start,
                            size_t rows);

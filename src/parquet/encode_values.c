@@ -1,4 +1,5 @@
 // Slices of values: taking them from a column, their plain encoding and their bounds.
+#include "base/vector.h"
 #include "parquet/encode_leaf.h"
 #include "parquet/encoder.h"
 
@@ -122,7 +123,7 @@ static inline int64_t flip_negative(int64_t word, int64_t mask) {
     return word ^ (word >> 63 & mask);
 }
 
-static void include_words(value_bounds *bounds, int64_t mask, value_slice values) {
+WITH_VECTORS static void include_words(value_bounds *bounds, int64_t mask, value_slice values) {
     int64_t least = bounds->any ? bounds->words[0] : INT64_MAX;
     int64_t greatest = bounds->any ? bounds->words[1] : INT64_MIN;
     for (size_t i = 0; i < values.count; i++) {

@@ -31,7 +31,7 @@ struct parquet_encoder {
     GPtrArray *leaves; // Of leaf_encoder.
 };
 
-parquet_encoder *parquet_encoder_new(const data_field *field, parquet_codec codec) {
+static parquet_encoder *new_encoder(const data_field *field, parquet_codec codec, size_t columns) {
     g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(parquet_leaf));
     parquet_append_leaves(leaves, field);
     parquet_encoder *encoder = g_new(parquet_encoder, 1);
@@ -39,9 +39,13 @@ parquet_encoder *parquet_encoder_new(const data_field *field, parquet_codec code
         (parquet_encoder){field, g_ptr_array_new_with_free_func((GDestroyNotify)leaf_encoder_free)};
     for (guint i = 0; i < leaves->len; i++) {
         g_ptr_array_add(encoder->leaves,
-                        leaf_encoder_new(&g_array_index(leaves, parquet_leaf, i), codec));
+                        leaf_encoder_new(&g_array_index(leaves, parquet_leaf, i), codec, columns));
     }
     return encoder;
+}
+
+parquet_encoder *parquet_encoder_new(const data_field *field, parquet_codec codec) {
+    return new_encoder(field, codec, 1);
 }
 
 #define NO_ROW UINT32_MAX
@@ -188,7 +192,8 @@ parquet_row_group *parquet_row_group_new(const data_field *schema, parquet_codec
     group->encoders = g_ptr_array_new_with_free_func((GDestroyNotify)parquet_encoder_free);
     group->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)parquet_chunk_free);
     for (size_t i = 0; i < schema->child_count; i++) {
-        g_ptr_array_add(group->encoders, parquet_encoder_new(schema->children[i], codec));
+        g_ptr_array_add(group->encoders,
+                        new_encoder(schema->children[i], codec, schema->child_count));
     }
     return group;
 }

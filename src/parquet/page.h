@@ -113,6 +113,7 @@ void parquet_chunk_add_page(parquet_chunk *chunk, parquet_page_kind kind, parque
 size_t parquet_compress_bound(parquet_codec codec, size_t length);
 // Returns the compressed length. `out` has room for the bound.
 size_t parquet_compress(parquet_codec codec, const void *bytes, size_t length, void *out);
+size_t parquet_compress_snappy(const uint8_t *bytes, size_t length, uint8_t *out);
 // Fails unless the bytes decompress to exactly `size`.
 MUST_USE weft_status parquet_decompress(parquet_codec codec, const uint8_t *bytes, size_t length,
                                         uint8_t *out, size_t size, weft_error *err);

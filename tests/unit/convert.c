@@ -168,3 +168,40 @@ UNIT_TEST(dates_agree_with_glib) {
         g_assert_cmpstr(printed, ==, padded);
     }
 }
+
+UNIT_TEST(numbers_read_in_groups_as_they_do_alone) {
+    enum { ROWS = 200, SLOT = 24 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    g_autoptr(data_field) string = field_of("string");
+    static const char characters[] = "0001234567891234567890123456789..-/:e\xB0";
+    for (int round = 0; round < 3000; round++) {
+        g_auto(arena) memory = {0};
+        g_autoptr(data_field) type = field_of((char *[]){"integer", "long", "double"}[round % 3]);
+        char text[ROWS * SLOT];
+        for (size_t i = 0; i < sizeof text; i++) {
+            text[i] = characters[g_rand_int_range(random, 0, sizeof characters - 1)];
+        }
+        // Each column is good up to one row, since the groups end at the first that is not.
+        byte_span spans[ROWS];
+        for (size_t row = 0; row < ROWS; row++) {
+            spans[row] = (byte_span){text + row * SLOT, g_rand_int_range(random, 0, 11)};
+            type_kind kind = convert_guess_kind(spans[row]);
+            if (row != (size_t)round % ROWS && kind != TYPE_INT64 && kind != type->kind) {
+                spans[row] = (byte_span){"-12345678", 3};
+            }
+        }
+        column_vector results[2];
+        uint8_t failed[2][ROWS] = {0};
+        for (int padded = 0; padded < 2; padded++) {
+            column_vector column = {string, ROWS, .spans = spans, .padded = padded};
+            convert_column(&column, type, NULL, &memory, &results[padded], failed[padded]);
+        }
+        g_assert_cmpmem(failed[0], ROWS, failed[1], ROWS);
+        size_t width = type_width(type->kind);
+        for (size_t row = 0; row < ROWS; row++) {
+            g_assert_true(!column_is_valid(&results[0], row) ||
+                          !memcmp((char *)results[0].values + row * width,
+                                  (char *)results[1].values + row * width, width));
+        }
+    }
+}

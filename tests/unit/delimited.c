@@ -1,4 +1,5 @@
 #include "format/delimited_tokens.h"
+#include "format/text_encoding.h"
 #include "unit.h"
 
 #include <string.h>
@@ -67,5 +68,21 @@ UNIT_TEST(all_tokenizers_agree_wherever_the_text_is_cut) {
         tokens_find(&measured, dialect, part, TOKENS_ROWS_ONLY | kernel);
         g_assert_cmpuint(measured.consumed, ==, found.rows[found.row_count].start);
         g_assert_cmpint(measured.lines, ==, text_count_lines((byte_span){text, measured.consumed}));
+    }
+}
+
+UNIT_TEST(utf8_is_judged_as_glib_does) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    static const gunichar edges[] = {'a', 0x80, 0x7FF, 0x800, 0xD7FF, 0xE000, 0x10000, 0x10FFFF};
+    for (int i = 0; i < 20000; i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int left = g_rand_int_range(random, 1, 200); left > 0; left--) {
+            g_string_append_unichar(text, edges[g_rand_int_range(random, 0, ARRAY_LENGTH(edges))]);
+        }
+        text->str[g_rand_int_range(random, 0, (int)text->len)] =
+            (char)g_rand_int_range(random, 0x70, 0x100);
+        const char *end;
+        g_utf8_validate_len(text->str, text->len, &end);
+        g_assert_cmpuint(text_valid_length(text->str, text->len), ==, end - text->str);
     }
 }

@@ -147,6 +147,14 @@ weft_status storage_input_local_path(storage_input *input, const char **path, we
     return WEFT_OK;
 }
 
+weft_status storage_input_rewind(storage_input *input, weft_error *err) {
+    if (input->kind->read && input->spool < 0) {
+        TRY(spool(input, err));
+    }
+    input->position = 0;
+    return WEFT_OK;
+}
+
 static weft_status check_range(storage_input *input, int64_t offset, int64_t length,
                                weft_error *err) {
     int64_t size = 0;

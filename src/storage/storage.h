@@ -111,6 +111,8 @@ MUST_USE weft_status storage_input_stream(storage_input *input, int64_t offset, 
 // A path on this machine that holds the file until the input is closed.
 MUST_USE weft_status storage_input_local_path(storage_input *input, const char **path,
                                               weft_error *err);
+// Makes storage_input_read start over. To read a file twice, call it before the first time too.
+MUST_USE weft_status storage_input_rewind(storage_input *input, weft_error *err);
 void storage_input_close(storage_input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage_input, storage_input_close)
 

@@ -1,0 +1,252 @@
+// Reads a range of one sheet, as the delimited text that it amounts to, with a line for each row.
+#include "format/excel.h"
+
+#include <string.h>
+
+enum { LAST_ROW = 1 << 20, LAST_COLUMN = 1 << 14 };
+// Shared strings and empty cells let a small file stand for any amount of text.
+#define LARGEST_SHEET ((size_t)2 << 30)
+
+// Both from 1.
+typedef struct {
+    uint32_t row;
+    uint32_t column;
+} cell_place;
+
+typedef struct {
+    cell_place first;
+    cell_place last;
+} cell_range;
+
+typedef struct {
+    cell_place place;
+    byte_span text;
+} sheet_cell;
+
+typedef struct {
+    excel_workbook *book;
+    cell_range wanted;
+    cell_range used;
+    GArray *cells;
+    size_t bytes;
+    cell_place place; // The rest describe the open cell.
+    char type;        // The first letter of its type, but 'f' for a formula's text.
+    size_t style;
+    bool has_formula;
+    excel_text value;
+    size_t uncomputed;
+} sheet_reading;
+
+// Reads a reference such as B7 or $B$7, and returns its end. A part that is absent stays 0.
+static const char *read_place(const char *text, const char *end, cell_place *place) {
+    *place = (cell_place){0};
+    for (; text < end && (g_ascii_isalpha(*text) || *text == '$') && place->column <= LAST_COLUMN; text++) {
+        place->column = *text == '$' ? place->column : place->column * 26 + (*text & 31);
+    }
+    for (; text < end && g_ascii_isdigit(*text) && place->row <= LAST_ROW; text++) {
+        place->row = place->row * 10 + (uint32_t)(*text - '0');
+    }
+    return text;
+}
+
+static weft_status read_range(const char *text, cell_range *range, weft_error *err) {
+    const char *end = text + strlen(text);
+    const char *rest = read_place(text, end, &range->first);
+    if (*rest == ':') {
+        rest = read_place(rest + 1, end, &range->last);
+    }
+    range->last.row = range->last.row ? range->last.row : LAST_ROW;
+    bool fits = range->first.row <= range->last.row && range->last.row <= LAST_ROW &&
+                range->last.column <= LAST_COLUMN &&
+                range->first.column <= (range->last.column ? range->last.column : LAST_COLUMN);
+    return rest == end && fits
+               ? WEFT_OK
+               : error_set(err, WEFT_INVALID, "the range '%s' is not of the form A3 or A3:H5", text);
+}
+
+static weft_status start_element(void *data, const xml_element *element, weft_error *err) {
+    sheet_reading *sheet = data;
+    const char *name = element->name.local;
+    bool is_cell = g_str_equal(name, "c");
+    if (!is_cell && !g_str_equal(name, "row")) {
+        sheet->has_formula |= g_str_equal(name, "f");
+        excel_text_start(&sheet->value, name);
+        return WEFT_OK;
+    }
+    cell_place previous = sheet->place;
+    sheet->place = (cell_place){previous.row + !is_cell, is_cell ? previous.column + 1 : 0};
+    sheet->type = 'n';
+    sheet->style = 0;
+    sheet->has_formula = false;
+    g_string_truncate(sheet->value.text, 0);
+    for (size_t i = 0; i < element->attribute_count; i++) {
+        const char *attribute = element->attributes[i].name.local;
+        byte_span value = element->attributes[i].value;
+        cell_place read;
+        if (attribute[1] || value.length == 0) {
+            continue;
+        }
+        read_place(value.data, value.data + value.length, &read);
+        sheet->place = *attribute == 'r' ? read : sheet->place;
+        sheet->style = *attribute == 's' ? read.row : sheet->style;
+        sheet->type = *attribute != 't' ? sheet->type : value.length == 3 ? 'f' : *value.data;
+    }
+    bool advances = sheet->place.row > previous.row ||
+                    (sheet->place.row == previous.row && sheet->place.column > previous.column);
+    return advances && sheet->place.row <= LAST_ROW && sheet->place.column <= LAST_COLUMN &&
+                   (sheet->place.column > 0 || !is_cell)
+               ? WEFT_OK
+               : error_set(err, WEFT_CORRUPT, "the sheet's cells are out of order after row %u", previous.row);
+}
+
+static weft_status read_value(sheet_reading *sheet, const GString *text, weft_error *err) {
+    GString *out = sheet->value.text;
+    if (sheet->type == 's') {
+        guint64 index = g_ascii_strtoull(text->str, NULL, 10);
+        if (index >= sheet->book->strings->len) {
+            return error_set(err, WEFT_CORRUPT, "row %u uses a string that the workbook lacks",
+                             sheet->place.row);
+        }
+        byte_span string = g_array_index(sheet->book->strings, byte_span, index);
+        g_string_append_len(out, string.data, (gssize)string.length);
+    } else if (sheet->type == 'b') {
+        g_string_append(out, strchr("1t", *text->str) ? "true" : "false");
+    } else if (sheet->type == 'n') {
+        excel_write_number(sheet->book, out, text->str, sheet->style);
+    } else {
+        excel_unescape(out, text);
+    }
+    return WEFT_OK;
+}
+
+static weft_status check_size(size_t bytes, weft_error *err) {
+    return bytes <= LARGEST_SHEET
+               ? WEFT_OK
+               : error_set(err, WEFT_LIMIT, "the sheet holds more than 2 GB; choose a range of it");
+}
+
+static weft_status keep_cell(sheet_reading *sheet, weft_error *err) {
+    const GString *text = sheet->value.text;
+    cell_place place = sheet->place;
+    cell_range wanted = sheet->wanted;
+    if (place.row < wanted.first.row || place.row > wanted.last.row || place.column < wanted.first.column ||
+        (wanted.last.column && place.column > wanted.last.column)) {
+        return WEFT_OK;
+    }
+    sheet->uncomputed += text->len == 0 && sheet->has_formula && sheet->type == 'n';
+    if (text->len > 0) {
+        sheet_cell cell = {place, {arena_copy(&sheet->book->memory, text->str, text->len), text->len}};
+        g_array_append_val(sheet->cells, cell);
+        sheet->used.first.column = MIN(sheet->used.first.column, place.column);
+        sheet->used.last = (cell_place){place.row, MAX(sheet->used.last.column, place.column)};
+    }
+    return check_size(sheet->bytes += text->len, err);
+}
+
+static weft_status end_element(void *data, const char *name, const GString *text, weft_error *err) {
+    sheet_reading *sheet = data;
+    if (g_str_equal(name, "v")) {
+        return text->len > 0 ? read_value(sheet, text, err) : WEFT_OK;
+    }
+    excel_text_end(&sheet->value, name, text);
+    return g_str_equal(name, "c") ? keep_cell(sheet, err) : WEFT_OK;
+}
+
+static void write_field(GString *out, byte_span text) {
+    bool plain = strcspn(text.data, "\",\r\n") == text.length;
+    if (plain) {
+        g_string_append_len(out, text.data, (gssize)text.length);
+        return;
+    }
+    g_string_append_c(out, '"');
+    for (size_t i = 0; i < text.length; i++) {
+        g_string_append_len(out, text.data[i] == '"' ? "\"\"" : text.data + i, 1 + (text.data[i] == '"'));
+    }
+    g_string_append_c(out, '"');
+}
+
+// A row with no cell is an empty line, so that a line's number is its row's.
+static weft_status write_cells(const sheet_reading *sheet, GString *out, weft_error *err) {
+    uint32_t first = sheet->wanted.first.column ? sheet->wanted.first.column : sheet->used.first.column;
+    uint32_t last = sheet->wanted.last.column ? sheet->wanted.last.column : sheet->used.last.column;
+    const sheet_cell *cell = (const sheet_cell *)sheet->cells->data;
+    for (uint32_t row = 1, left = sheet->cells->len; left > 0; row++) {
+        for (uint32_t column = cell->place.row == row ? first : last + 1; column <= last; column++) {
+            if (left > 0 && cell->place.row == row && cell->place.column == column) {
+                write_field(out, cell->text);
+                cell++;
+                left--;
+            }
+            g_string_append(out, column < last ? "," : "");
+        }
+        g_string_append_c(out, '\n');
+        TRY(check_size(out->len, err));
+    }
+    return WEFT_OK;
+}
+
+static weft_status choose_sheet(const excel_workbook *book, const format_options *options,
+                                guint *out, weft_error *err) {
+    const char *name = json_text(options->settings, "sheetName", "");
+    const char *address = storage_input_address(book->input);
+    int64_t index = *name ? -1 : json_integer(options->settings, "sheetIndex", 0);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < book->sheet_names->len; i++) {
+        const char *title = book->sheet_names->pdata[i];
+        index = *name && names_match(title, name, MATCH_ANY_CASE) ? i : index;
+        g_string_append_printf(names, "%s'%s'", i ? ", " : "", title);
+    }
+    if (index < 0 || index >= book->sheet_names->len) {
+        g_autofree char *wanted = *name ? g_strdup_printf("named '%s'", name)
+                                        : g_strdup_printf("at index %" G_GINT64_FORMAT, index);
+        error_describe(err, WEFT_NOT_FOUND, "%s has no sheet %s", address, wanted);
+        return error_hint(err, "its sheets, from index 0, are %s", names->str);
+    }
+    if (!*name && !json_member(options->settings, "sheetIndex") && book->sheet_names->len > 1) {
+        task_warn(options->task, "%s: only the first of the sheets %s is read; sheetName chooses another",
+                  address, names->str);
+    }
+    *out = (guint)index;
+    return WEFT_OK;
+}
+
+static json_object *text_settings(const format_options *options) {
+    static const char *const fixed[][2] = {
+        {"columnDelimiter", ","}, {"quoteChar", "\""}, {"escapeChar", "\""}, {"encodingName", "UTF-8"}};
+    json_object *settings = json_object_new_object();
+    json_merge(settings, options->settings);
+    for (size_t i = 0; i < ARRAY_LENGTH(fixed); i++) {
+        json_set_text(settings, fixed[i][0], fixed[i][1]);
+    }
+    return settings;
+}
+
+static weft_status open_reader(storage_input *input, const format_options *options, row_reader **out,
+                               weft_error *err) {
+    static const xml_handlers handlers = {start_element, end_element};
+    g_autoptr(excel_workbook) book = NULL;
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(sheet_cell));
+    g_autoptr(GString) text = g_string_new(NULL);
+    guint index = 0;
+    TRY(excel_workbook_open(input, &book, err));
+    TRY(choose_sheet(book, options, &index, err));
+    sheet_reading sheet = {book, .used.first.column = LAST_COLUMN, .cells = cells, .value = {text}};
+    TRY(read_range(json_text(options->settings, "range", ""), &sheet.wanted, err));
+    TRY(excel_parse_part(book, book->sheet_parts->pdata[index], &handlers, &sheet, err));
+    if (sheet.uncomputed > 0) {
+        task_warn(options->task,
+                  "%s: %zu formulas have no saved result and are read as null; open and save the "
+                  "workbook to compute them",
+                  storage_input_address(input), sheet.uncomputed);
+    }
+    TRY(write_cells(&sheet, g_string_truncate(text, 0), err));
+    return format_read_as(&format_delimited, g_steal_pointer(&text), text_settings(options), input,
+                          options, out, err);
+}
+
+const format_driver format_excel = {
+    .name = "Excel",
+    .extensions = "xlsx xlsm xls",
+    .summary = "a sheet of an .xlsx workbook",
+    .open_reader = open_reader,
+};

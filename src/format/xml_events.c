@@ -1,0 +1,161 @@
+// Streams an XML document through libxml2, which is given no way to load or expand anything.
+#include "format/text_encoding.h"
+#include "format/xml.h"
+
+#include <libxml/SAX2.h>
+#include <libxml/parser.h>
+#include <string.h>
+
+enum { READ_BYTES = 64 << 10 };
+
+typedef struct {
+    xmlParserCtxtPtr parser;
+    const xml_handlers *handlers;
+    void *data;
+    const char *address;
+    GArray *attributes;
+    GString *texts[XML_DEEPEST_NESTING + 1]; // Of each open element.
+    int depth;
+    weft_error failure;
+} xml_parsing;
+
+static void stop_if_failed(xml_parsing *parsing, weft_status status) {
+    if (status != WEFT_OK) {
+        error_at(&parsing->failure, parsing->address, xmlSAX2GetLineNumber(parsing->parser),
+                 xmlSAX2GetColumnNumber(parsing->parser));
+        xmlStopParser(parsing->parser);
+    }
+}
+
+static void on_start(void *data, const xmlChar *local, const xmlChar *prefix, const xmlChar *uri,
+                     int namespace_count, const xmlChar **namespaces, int attribute_count,
+                     G_GNUC_UNUSED int defaulted, const xmlChar **attributes) {
+    xml_parsing *parsing = data;
+    if (parsing->failure.code != WEFT_OK) {
+        return;
+    }
+    if (parsing->depth == XML_DEEPEST_NESTING) {
+        stop_if_failed(parsing, error_set(&parsing->failure, WEFT_LIMIT,
+                                          "elements are nested more than %d deep", parsing->depth));
+        return;
+    }
+    GString **text = &parsing->texts[++parsing->depth];
+    *text = *text ? g_string_truncate(*text, 0) : g_string_new(NULL);
+    g_array_set_size(parsing->attributes, 0);
+    for (const char **pair = (const char **)namespaces; namespace_count-- > 0; pair += 2) {
+        xml_name name = {pair[0] ? pair[0] : "xmlns", pair[0] ? "xmlns" : NULL};
+        xml_attribute declaration = {name, {pair[1], pair[1] ? strlen(pair[1]) : 0}, true};
+        g_array_append_val(parsing->attributes, declaration);
+    }
+    for (const char **parts = (const char **)attributes; attribute_count-- > 0; parts += 5) {
+        xml_attribute attribute = {{parts[0], parts[1], parts[2]}, {parts[3], (size_t)(parts[4] - parts[3])}};
+        g_array_append_val(parsing->attributes, attribute);
+    }
+    xml_element element = {{(const char *)local, (const char *)prefix, (const char *)uri},
+                           (const xml_attribute *)parsing->attributes->data, parsing->attributes->len};
+    stop_if_failed(parsing, parsing->handlers->start(parsing->data, &element, &parsing->failure));
+}
+
+static void on_end(void *data, const xmlChar *local, G_GNUC_UNUSED const xmlChar *prefix,
+                   G_GNUC_UNUSED const xmlChar *uri) {
+    xml_parsing *parsing = data;
+    if (parsing->failure.code == WEFT_OK) {
+        const GString *text = parsing->texts[parsing->depth--];
+        stop_if_failed(parsing, parsing->handlers->end(parsing->data, (const char *)local, text,
+                                                       &parsing->failure));
+    }
+}
+
+static void on_text(void *data, const xmlChar *text, int length) {
+    xml_parsing *parsing = data;
+    if (parsing->depth > 0) {
+        g_string_append_len(parsing->texts[parsing->depth], (const char *)text, length);
+    }
+}
+
+static void on_entity(void *data, const xmlChar *name, G_GNUC_UNUSED int type,
+                      G_GNUC_UNUSED const xmlChar *public_id, G_GNUC_UNUSED const xmlChar *system_id,
+                      G_GNUC_UNUSED xmlChar *content) {
+    xml_parsing *parsing = data;
+    stop_if_failed(parsing, error_set(&parsing->failure, WEFT_UNSUPPORTED,
+                                      "the XML declares the entity '%s'; weft loads and expands none",
+                                      (const char *)name));
+}
+
+static void on_error(void *data, const xmlError *problem) {
+    xml_parsing *parsing = data;
+    // An undeclared prefix loses nothing. An unknown entity would, and may be only a warning.
+    bool matters = problem->code == XML_WAR_UNDECLARED_ENTITY ||
+                   (problem->level >= XML_ERR_ERROR && problem->domain != XML_FROM_NAMESPACE);
+    if (matters && parsing->failure.code == WEFT_OK) {
+        g_autofree char *message = g_utf8_make_valid(problem->message ? problem->message : "", -1);
+        error_describe(&parsing->failure, WEFT_SYNTAX, "not valid XML: %s",
+                       g_strdelimit(g_strchomp(message), "\n", ' '));
+        error_at(&parsing->failure, parsing->address, problem->line, problem->int2);
+    }
+}
+
+static weft_status feed(xml_parsing *parsing, storage_input *input, const char *encoding,
+                        weft_error *err) {
+    g_autoptr(text_source) text = NULL;
+    TRY(encoding ? text_source_open(input, encoding, &text, err) : WEFT_OK);
+    g_autofree char *buffer = g_malloc(READ_BYTES);
+    for (size_t length = READ_BYTES; length == READ_BYTES;) {
+        TRY(text ? text_source_read(text, buffer, READ_BYTES, &length, err)
+                 : storage_input_read(input, buffer, READ_BYTES, &length, err));
+        xmlParseChunk(parsing->parser, buffer, (int)length, length < READ_BYTES);
+        if (parsing->failure.code != WEFT_OK) {
+            return error_move(err, &parsing->failure);
+        }
+    }
+    if (parsing->depth > 0 || !parsing->parser->wellFormed) {
+        error_describe(err, WEFT_SYNTAX, "not valid XML: it is cut short, or not in its declared encoding");
+        return error_at(err, parsing->address, xmlSAX2GetLineNumber(parsing->parser), 0);
+    }
+    return WEFT_OK;
+}
+
+weft_status xml_parse(storage_input *input, const char *encoding, const xml_handlers *handlers,
+                      void *data, weft_error *err) {
+    G_LOCK_DEFINE_STATIC(start);
+    G_LOCK(start);
+    xmlInitParser();
+    G_UNLOCK(start);
+    xmlSAXHandler events = {
+        .initialized = XML_SAX2_MAGIC,
+        .startElementNs = on_start,
+        .endElementNs = on_end,
+        .characters = on_text,
+        .ignorableWhitespace = on_text,
+        .cdataBlock = on_text,
+        .entityDecl = on_entity,
+        .serror = (xmlStructuredErrorFunc)on_error,
+    };
+    xml_parsing parsing = {.handlers = handlers, .data = data, .address = storage_input_address(input),
+                           .attributes = g_array_new(FALSE, FALSE, sizeof(xml_attribute))};
+    parsing.parser = xmlCreatePushParserCtxt(&events, &parsing, NULL, 0, NULL);
+    // NOENT only decodes &amp; and its like, since no other entity can be declared.
+    xmlCtxtUseOptions(parsing.parser, XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_HUGE |
+                                          (encoding ? XML_PARSE_IGNORE_ENC : 0));
+    xmlSetStructuredErrorFunc(&parsing, events.serror);
+    weft_status status = feed(&parsing, input, encoding, err);
+    xmlSetStructuredErrorFunc(NULL, NULL);
+    xmlFreeDoc(parsing.parser->myDoc);
+    xmlFreeParserCtxt(parsing.parser);
+    for (size_t i = 1; i < ARRAY_LENGTH(parsing.texts) && parsing.texts[i]; i++) {
+        g_string_free(parsing.texts[i], TRUE);
+    }
+    g_array_unref(parsing.attributes);
+    error_clear(&parsing.failure);
+    return status;
+}
+
+char *xml_attribute_text(const xml_element *element, const char *local_name) {
+    for (size_t i = 0; i < element->attribute_count; i++) {
+        const xml_attribute *attribute = &element->attributes[i];
+        if (!attribute->declares_namespace && strcmp(attribute->name.local, local_name) == 0) {
+            return g_strndup(attribute->value.data, attribute->value.length);
+        }
+    }
+    return NULL;
+}

@@ -122,6 +122,7 @@ def write_month(folder: Path, year: int, month: int, rows: int = REAL_ROWS) -> P
         compression_level=6 if is_old else 1,
         write_statistics=is_old,
         row_group_size=max(rows, 1) if is_old else 1 << 20,
+        data_page_version="1.0",
         max_rows_per_page=1 << 30,  # Their writer ended a page by its size alone.
     )
     return unfinished.replace(path)

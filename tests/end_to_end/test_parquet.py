@@ -26,6 +26,7 @@ from tests.support.parquet_files import (
 from tools.taxi import make_month, write_month
 
 ROWS = 2500  # More than one batch.
+ROUTES = [[], ["--engine", "duckdb"]]
 DRIFTED = {"VendorID", "passenger_count", "RatecodeID", "PULocationID", "DOLocationID"}
 
 
@@ -112,7 +113,8 @@ def land_drifting_months(weft, tmp_path, table):
     months = [make_month(2023, month, 5000) for month in (1, 2)]
     weft("copy", write_month(tmp_path, 2023, 1, 5000), table)
     february = tmp_path / "february.parquet"
-    pq.write_table(months[1], february, compression="zstd")  # With statistics in its page headers.
+    # Unlike the real month, with statistics in its page headers.
+    pq.write_table(months[1], february, compression="zstd", data_page_version="1.0")
     weft("copy", february, table, "--mode", "append")
     return months, february
 
@@ -122,8 +124,8 @@ def test_a_drifted_month_has_only_its_dictionaries_rewritten(weft, tmp_path, tab
     landed, statistics = last_add(table)
     for column in months[1].column_names[:-1]:
         assert treatment(february, landed, column) == ("patched" if column in DRIFTED else "copied")
-    assert 5 in pages_of(february, "VendorID")[1].header[5]
-    assert 5 not in pages_of(landed, "VendorID")[1].header[5]
+    assert pages_of(february, "VendorID")[1].has_statistics
+    assert not pages_of(landed, "VendorID")[1].has_statistics
     assert statistics["maxValues"]["PULocationID"] == max(months[1]["PULocationID"].to_pylist())
     assert_same_rows(read_with_deltalake(table), *months)
     assert_same_rows(read_with_duckdb(table), *months)
@@ -210,19 +212,29 @@ def test_statistics_are_right_or_absent(weft, write, table):
     assert statistics["minValues"].items() >= {"n": -3, "clean": -1.0}.items()
 
 
-def test_types_that_delta_lacks_become_ones_that_it_has(weft, write, table):
+@pytest.mark.parametrize("route", ROUTES)
+def test_types_that_delta_lacks_become_ones_that_it_has(weft, write, table, route):
     identity = uuid.uuid4()
     rows = {
         "id": pa.array([identity.bytes], pa.uuid()),
         "half": pa.array([-1.5], pa.float32()).cast(pa.float16()),
-        "nanos": pa.array([-1], pa.timestamp("ns")),
+        "nanos": pa.array([-1001], pa.timestamp("ns")),
     }
-    weft("copy", write(rows), table)
+    weft("copy", write(rows), table, *route)
     assert plain_columns(read_with_deltalake(table)) == {
         "id": [str(identity)],
         "half": [-1.5],
-        "nanos": [datetime.datetime(1969, 12, 31, 23, 59, 59, 999999)],
+        "nanos": [-2],
     }
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_no_route_takes_a_page_that_fails_its_checksum(weft, write, table, route):
+    options = {"compression": "none", "use_dictionary": False, "write_page_checksum": True}
+    source = write({"n": range(1000)}, **options)
+    source.write_bytes(source.read_bytes().replace((500).to_bytes(8, "little"), b"\7" * 8))
+    assert "checksum" in weft.fails("copy", source, table, *route)
+    assert not table.exists()
 
 
 def test_a_file_of_no_rows_makes_an_empty_table(weft, write, table, all_types):

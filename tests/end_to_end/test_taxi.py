@@ -174,7 +174,7 @@ def test_a_stalled_download(loaded, unreliable_server):
 def test_a_file_replaced_between_two_requests(loaded, unreliable_server):
     february = write_month(loaded.site, 2024, 2, ROWS)
     unreliable_server.faults[loaded.january.name, 3] = lambda: february.replace(loaded.january)
-    loaded.fails_to_copy("changed", unreliable_server.url)
+    loaded.fails_to_copy("replaced", unreliable_server.url)
 
 
 @pytest.mark.parametrize("fault", [502, "cut"])
@@ -266,7 +266,7 @@ def test_a_disk_with_no_room_for_the_file(loaded):
 
 def test_a_definition_that_is_not_json(loaded):
     loaded.definition.write_text('{"properties":\n<<<<<<< HEAD\n')
-    assert "pipeline-content.json:2" in loaded.refuses(status=2)
+    assert "pipeline-content.json:2" in loaded.refuses()
 
 
 def test_a_dependency_cycle(loaded):
@@ -286,7 +286,7 @@ def test_an_unknown_parameter(loaded):
 def test_an_unbound_connection(loaded):
     (connection,) = json.loads((loaded.workspace / "weft.json").read_text())["connections"]
     loaded.edit_settings(lambda settings: settings.pop("connections"))
-    message = loaded.refuses()
+    message = loaded.refuses(status=2)
     for words in (COPY, connection, "weft.json"):
         assert words in message
 

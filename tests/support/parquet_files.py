@@ -16,11 +16,9 @@ EPOCH = datetime.datetime(1970, 1, 1)
 
 
 def plain_value(value):
-    """A value in a form that is equal whichever reader gave it. Timestamps keep their digits."""
+    """A value in a form that is equal whichever reader gave it."""
     if isinstance(value, float) and math.isnan(value):
         return "NaN"
-    if isinstance(value, datetime.datetime):
-        return value.replace(tzinfo=None) - (value.utcoffset() or datetime.timedelta())
     if isinstance(value, uuid.UUID):
         return str(value)
     if isinstance(value, dict):
@@ -30,21 +28,21 @@ def plain_value(value):
     return value
 
 
-def in_microseconds(kind):
-    """The type with each timestamp in it in microseconds, which Python's own can hold."""
-    if pa.types.is_timestamp(kind):
-        return pa.timestamp("us", kind.tz)
+def retyped(kind, timestamp):
+    """The type with each timestamp in it, or in its structs, replaced."""
     if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(in_microseconds(field.type)) for field in kind])
-    return kind
+        return pa.struct([field.with_type(retyped(field.type, timestamp)) for field in kind])
+    return timestamp if pa.types.is_timestamp(kind) else kind
 
 
 def plain_columns(table):
-    """Each column as a list of plain values."""
-    return {
-        name: plain_value(column.cast(in_microseconds(column.type), safe=False).to_pylist())
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    }
+    """Each column as a list of plain values, with timestamps in microseconds since 1970."""
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        for timestamp in (pa.timestamp("us"), pa.int64()):
+            column = column.cast(retyped(column.type, timestamp), safe=False)
+        columns[name] = plain_value(column.to_pylist())
+    return columns
 
 
 def data_files(table):
@@ -110,6 +108,11 @@ class Page:
     header_offset: int
     offset: int
     body: bytes
+
+    @property
+    def has_statistics(self):
+        """For a version 1 data page."""
+        return 5 in self.header[5]
 
 
 def pages_of(path, column):
@@ -204,14 +207,14 @@ def encoded_as(encoding, *columns):
     return {"use_dictionary": False, "column_encoding": dict.fromkeys(columns, encoding)}
 
 
-SMALL_PAGES = {"data_page_size": 300, "write_batch_size": 37}
+SMALL_PAGES = {"data_page_size": 300, "write_batch_size": 37, "data_page_version": "1.0"}
 
 # Options of pyarrow's writer that between them use every encoding, codec and kind of page.
 WRITER_OPTIONS = {
     "default": {},
     "plain": {"use_dictionary": False, "compression": "none", **SMALL_PAGES},
     "dictionary_overflows": {"dictionary_pagesize_limit": 400, **SMALL_PAGES},
-    "version_2": {"data_page_version": "2.0", "compression": "zstd", **SMALL_PAGES},
+    "version_2": {**SMALL_PAGES, "data_page_version": "2.0", "compression": "zstd"},
     "checksums": {"write_page_checksum": True, "compression": "gzip", **SMALL_PAGES},
     "row_groups": {"row_group_size": 700, "write_page_index": True, "write_statistics": False},
     "brotli": {"compression": "brotli", "compression_level": 1},

@@ -162,7 +162,7 @@ static weft_status open_own_rows(source_input *input, weft_error *err) {
     }
 }
 
-// DuckDB decodes a Parquet file itself, and scans weft's reader for any other source.
+// DuckDB scans weft's reader, of Parquet too: its own passes a page that fails its checksum.
 static weft_status pass_through_duckdb(source_input *input, weft_error *err) {
     input->beneath = g_steal_pointer(&input->rows);
     const data_field *schema = input->beneath->schema;
@@ -175,16 +175,8 @@ static weft_status pass_through_duckdb(source_input *input, weft_error *err) {
         duck_write_name(sql, field->name);
     }
     TRY(duck_open(input->run->task, &input->duck, err));
-    if (input->run->format == &format_parquet) {
-        const char *path = NULL;
-        TRY(storage_input_local_path(input->bytes, &path, err));
-        g_string_append(sql, " FROM read_parquet(");
-        duck_write_text(sql, path);
-        g_string_append(sql, ", hive_partitioning = false)");
-    } else {
-        TRY(duck_add_reader(input->duck, "source", input->beneath, err));
-        g_string_append(sql, " FROM source");
-    }
+    TRY(duck_add_reader(input->duck, "source", input->beneath, err));
+    g_string_append(sql, " FROM source");
     return duck_query(input->duck, sql->str, &input->rows, err);
 }
 

@@ -26,6 +26,8 @@ typedef struct {
     parquet_leaf leaf;
     parquet_reading reading;
     const char *name; // Its path, with dots.
+    const storage_input *input;
+    gint *has_warned; // That its values lose digits.
     // For each repetition level, the definition level from which that list has an entry.
     const uint8_t *entry_definitions;
     // The levels that it has in common with the leaf before it and with the one after.

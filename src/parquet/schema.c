@@ -212,6 +212,8 @@ static weft_status read_leaf(schema_walk *walk, const element *stored, parquet_n
                  is_fixed ? stored->width : parquet_physical_width(stored->physical),
                  node->levels.definition, node->levels.repetition},
         .reading = found.reading,
+        .input = walk->file->input,
+        .has_warned = ARENA_NEW(&walk->file->memory, gint, 1),
     };
     g_array_append_val(walk->file->leaves, leaf);
     return WEFT_OK;

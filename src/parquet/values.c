@@ -215,18 +215,30 @@ static weft_status decode_millis(const uint8_t *bytes, int width, size_t count, 
     return WEFT_OK;
 }
 
-static void decode_nanos(const uint8_t *bytes, size_t count, int64_t *out) {
-    for (size_t i = 0; i < count; i++) {
-        int64_t nanos = load_signed(bytes, i, 8);
-        out[i] = nanos / 1000 - (nanos % 1000 < 0);
+static void warn_of_lost_digits(const parquet_source_leaf *source) {
+    if (g_atomic_int_compare_and_exchange(source->has_warned, false, true)) {
+        task_warn(storage_input_task(source->input),
+                  "column '%s' of %s has nanoseconds, which are cut to microseconds", source->name,
+                  storage_input_address(source->input));
     }
 }
 
-// The arithmetic wraps as Spark's does, which gives back what Spark wrote even for distant years.
-static void decode_int96(const uint8_t *bytes, size_t count, int64_t *out) {
-    for (size_t i = 0; i < count; i++, bytes += 12) {
-        uint64_t days = (int64_t)(int32_t)parquet_load32(bytes + 8) - JULIAN_DAY_OF_1970;
-        out[i] = (int64_t)(days * MICROSECONDS_A_DAY + (int64_t)parquet_load64(bytes) / 1000);
+static void decode_nanos(const parquet_source_leaf *source, const uint8_t *bytes, size_t count,
+                         int64_t *out) {
+    bool is_cut = false;
+    for (size_t i = 0; i < count; i++, bytes += source->leaf.width) {
+        int64_t nanos = (int64_t)parquet_load64(bytes);
+        is_cut |= nanos % 1000 != 0;
+        if (source->reading == READ_NANOS) {
+            out[i] = nanos / 1000 - (nanos % 1000 < 0);
+        } else {
+            // The sum wraps as Spark's does, which gives back what it wrote even for distant years.
+            uint64_t days = (int64_t)(int32_t)parquet_load32(bytes + 8) - JULIAN_DAY_OF_1970;
+            out[i] = (int64_t)(days * MICROSECONDS_A_DAY + nanos / 1000);
+        }
+    }
+    if (is_cut) {
+        warn_of_lost_digits(source);
     }
 }
 
@@ -290,10 +302,8 @@ weft_status parquet_decode_plain(const parquet_source_leaf *source, byte_range *
     case READ_MILLIS:
         return decode_millis(bytes, leaf->width, count, slots, err);
     case READ_NANOS:
-        decode_nanos(bytes, count, slots);
-        break;
     case READ_INT96:
-        decode_int96(bytes, count, slots);
+        decode_nanos(source, bytes, count, slots);
         break;
     case READ_FLOAT16:
         decode_float16(bytes, count, slots);
@@ -305,7 +315,8 @@ weft_status parquet_decode_plain(const parquet_source_leaf *source, byte_range *
     return WEFT_OK;
 }
 
-weft_status parquet_decode_dictionary(const parquet_source_leaf *source, parquet_codec codec, const parquet_page_header *header, const uint8_t *body,
+weft_status parquet_decode_dictionary(const parquet_source_leaf *source, parquet_codec codec,
+                                      const parquet_page_header *header, const uint8_t *body,
                                       arena *memory, column_vector *out, weft_error *err) {
     const parquet_leaf *leaf = &source->leaf;
     size_t count = header->value_count;

@@ -29,6 +29,10 @@ const char *storage_input_address(const storage_input *input) {
     return input->address;
 }
 
+const weft_task *storage_input_task(const storage_input *input) {
+    return input->task;
+}
+
 weft_status storage_input_expect_data(const storage_input *input, weft_error *err) {
     if (input->is_web_page) {
         error_describe(err, WEFT_CORRUPT, "%s sent an HTML page in place of the file",

@@ -87,6 +87,7 @@ MUST_USE weft_status storage_input_open(storage *store, const char *path, weft_t
 // Takes a reference of its own to `bytes`.
 storage_input *storage_input_from_bytes(GBytes *bytes, const char *address);
 const char *storage_input_address(const storage_input *input);
+const weft_task *storage_input_task(const storage_input *input); // NULL for bytes.
 // Fails if a web server sent an HTML page, as it may for an error or a login. Opening has checked
 // this already where the address ends like a data file's.
 MUST_USE weft_status storage_input_expect_data(const storage_input *input, weft_error *err);

@@ -227,10 +227,13 @@ static weft_status hint_binding(const workspace_connection *connection, const ch
     g_autoptr(GString) key = g_string_new(NULL);
     json_write_string(key, connection->name, strlen(connection->name));
     bool needs_path = strcmp(type, "tables") == 0 || strcmp(type, "replay") == 0;
+    const char *real = strcmp(type, "replay") == 0
+                           ? "; for the real server, {\"type\": \"http\", \"url\": \"ADDRESS\"}"
+                           : "";
     return error_hint(err,
                       "add to \"connections\" in weft.json: %s: {\"type\": \"%s\"%s}, or run "
-                      "weft init",
-                      key->str, type, needs_path ? ", \"path\": \"FOLDER\"" : "");
+                      "weft init%s",
+                      key->str, type, needs_path ? ", \"path\": \"FOLDER\"" : "", real);
 }
 
 weft_status connection_require(const workspace_connection *connection, const char *dataset_type,

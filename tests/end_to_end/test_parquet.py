@@ -220,7 +220,7 @@ def test_types_that_delta_lacks_become_ones_that_it_has(weft, write, table, rout
         "half": pa.array([-1.5], pa.float32()).cast(pa.float16()),
         "nanos": pa.array([-1001], pa.timestamp("ns")),
     }
-    weft("copy", write(rows), table, *route)
+    assert "cut to microseconds" in weft("copy", write(rows), table, *route).stderr
     assert plain_columns(read_with_deltalake(table)) == {
         "id": [str(identity)],
         "half": [-1.5],

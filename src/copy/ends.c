@@ -154,7 +154,7 @@ static weft_status plan_end_of(data_plan *plan, const workspace_dataset *dataset
     case PLAN_TABLE:
         end->table = plan_keep_json(plan, json_copy(dataset->properties));
         end->text = plan_text(plan, dataset->connection->lakehouse);
-        return workspace_locate_table(plan->project, dataset, &end->store, err);
+        return workspace_locate_table(plan->project, dataset, &end->store, NULL, err);
     case PLAN_REST:
         return plan_rest(plan, dataset, settings, end == &plan->scan.from ? "GET" : "POST", end,
                          err);

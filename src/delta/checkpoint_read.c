@@ -224,6 +224,6 @@ weft_status log_read_checkpoint(storage *table, const log_listing *listing, weft
     return error_hint(err, "%s",
                       listing->oldest_commit == 0
                           ? "the log still holds every commit, so it is safe to delete this "
-                            "checkpoint and " LOG_FOLDER "/_last_checkpoint"
+                            "checkpoint and " LAST_CHECKPOINT
                           : "older commits are gone from the log, so restore it from a backup");
 }

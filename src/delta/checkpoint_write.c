@@ -263,8 +263,7 @@ static weft_status write_actions(checkpoint_writer *writer, weft_error *err) {
 weft_status checkpoint_write(storage *table, int64_t version, weft_task *task, weft_error *err) {
     g_autoptr(delta_snapshot) snapshot = NULL;
     TRY(delta_load(table, version, task, &snapshot, err));
-    g_autofree char *path =
-        g_strdup_printf(LOG_FOLDER "/%020" PRId64 ".checkpoint.parquet", version);
+    g_autofree char *path = log_checkpoint_path(version);
     g_autoptr(storage_output) output = NULL;
     TRY(storage_output_create(table, path, task, &output, err));
 
@@ -294,6 +293,5 @@ weft_status checkpoint_write(storage *table, int64_t version, weft_task *task, w
         g_strdup_printf("{\"version\":%" PRId64 ",\"size\":%" PRId64 ",\"sizeInBytes\":%" PRId64
                         ",\"numOfAddFiles\":%zu}",
                         version, writer.actions, summary.bytes, snapshot->file_count);
-    return storage_put(table, LOG_FOLDER "/_last_checkpoint", hint, strlen(hint), STORAGE_REPLACE,
-                       task, err);
+    return storage_put(table, LAST_CHECKPOINT, hint, strlen(hint), STORAGE_REPLACE, task, err);
 }

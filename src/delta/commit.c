@@ -69,7 +69,8 @@ static weft_status yield_to(delta_txn *txn, const log_actions *winner, int64_t v
     // An append has read no rows, and nor has any write that found no table.
     bool creating = !txn->plan.base && txn->request.mode != DELTA_REWRITE;
     bool redefined = winner->metadata || winner->protocol;
-    if (redefined && (creating || txn->request.mode == DELTA_APPEND)) {
+    if (redefined && !txn->request.reads_metadata &&
+        (creating || txn->request.mode == DELTA_APPEND)) {
         delta_snapshot *newer = NULL;
         TRY(delta_load(txn->table, version, txn->task, &newer, err));
         return transaction_rebase(txn, newer, err);
@@ -77,7 +78,9 @@ static weft_status yield_to(delta_txn *txn, const log_actions *winner, int64_t v
     if (!txn->plan.base) {
         return lost_to(winner, version, "created the table", err);
     }
-    return txn->request.mode == DELTA_APPEND ? WEFT_OK : check_winner(txn, winner, version, err);
+    return txn->request.mode == DELTA_APPEND && !redefined
+               ? WEFT_OK
+               : check_winner(txn, winner, version, err);
 }
 
 // Tries for one version. On success *winner is NULL if the transaction took it, and otherwise
@@ -88,28 +91,33 @@ static weft_status claim(delta_txn *txn, int64_t version, log_actions **winner, 
     g_autofree char *path = log_commit_path(version);
     // Once the request is out, its outcome must be learnt even if the task is cancelled.
     g_autoptr(weft_task) uncancelled = task_new_root(*task_get_limits(txn->task));
+    txn->keeps_files = true; // Until the log shows that the commit is not there.
+    bool may_be_on_its_way = false;
     for (int attempt = 0; attempt < TRIES_WITHOUT_ANSWER; attempt++) {
         weft_status status =
             storage_put(txn->table, path, text->str, text->len, STORAGE_CREATE, uncancelled, err);
-        // A store that repeats a request may find the path taken by its own first try.
-        txn->keeps_files |=
-            status == WEFT_OK || status == WEFT_EXISTS || status == WEFT_UNKNOWN_OUTCOME;
-        if (status == WEFT_OK || !txn->keeps_files) {
-            return status;
+        if (status == WEFT_OK) {
+            return WEFT_OK;
         }
+        // No failure is taken at its word: a store that repeats a request, as NFS does, may even
+        // find the path taken by its own first try.
+        may_be_on_its_way |= status == WEFT_EXISTS || status == WEFT_UNKNOWN_OUTCOME;
         g_autoptr(log_actions) found = NULL;
         g_auto(weft_error) unread = {0};
         if (log_read_commit(txn->table, version, uncancelled, &found, &unread) == WEFT_OK) {
             txn->keeps_files = strcmp(json_text(found->commit_info, "txnId", ""), txn->id) == 0;
-            if (txn->keeps_files && status == WEFT_UNKNOWN_OUTCOME) {
+            if (txn->keeps_files && status != WEFT_EXISTS) {
                 task_warn(txn->task, "version %" PRId64 " is committed, in spite of this: %s",
                           version, err->message);
             }
             *winner = txn->keeps_files ? NULL : g_steal_pointer(&found);
-            error_clear(err);
             return WEFT_OK;
         }
-        if (unread.code != WEFT_NOT_FOUND) {
+        if (unread.code == WEFT_NOT_FOUND && !may_be_on_its_way) {
+            txn->keeps_files = false;
+            return status;
+        }
+        if (status == WEFT_EXISTS) {
             error_move(err, &unread);
         }
     }

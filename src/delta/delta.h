@@ -85,6 +85,9 @@ typedef struct {
     const json_object *partition;
     const json_object *properties; // Table properties to set. May be NULL.
     const char *commit_key;        // See delta_find_key. May be NULL.
+    // The caller has acted on the table's properties, or on its absence, so that even an append
+    // conflicts with a commit that changes those.
+    bool reads_metadata;
 } delta_request;
 
 // Readers see all of a transaction or none of it. Files may be added from several threads.

@@ -92,21 +92,32 @@ static bool replaces_rows(const json_object *info) {
            g_ascii_strcasecmp(json_text(info, "operationParameters.mode", ""), "Overwrite") == 0;
 }
 
-// Whether a later commit took away files that the keyed one had added, or the whole table. An
-// overwrite of some other partition does neither.
+static char *partition_text(const log_file *entry) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < 2 * entry->partition.count; i++) {
+        g_string_append_printf(text, "%s/",
+                               entry->partition.texts[i] ? entry->partition.texts[i] : "");
+    }
+    return g_string_free(text, false);
+}
+
+// Whether a later commit replaced the whole table, or a partition that the keyed one had written.
 static bool supersedes(const log_actions *later, const log_actions *keyed) {
     if (!replaces_rows(later->commit_info)) {
         return false;
     }
-    if (!json_path(later->commit_info, "operationParameters.predicate")) {
+    // Other engines may spell the same partition differently, so any overwrite of theirs counts.
+    if (!json_path(later->commit_info, "operationParameters.predicate") ||
+        !g_str_has_prefix(json_text(later->commit_info, "engineInfo", ""), "weft/")) {
         return true;
     }
-    g_autoptr(GHashTable) touched = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < later->files->len; i++) {
-        g_hash_table_add(touched, (char *)((log_file *)later->files->pdata[i])->identity);
+        g_hash_table_add(touched, partition_text(later->files->pdata[i]));
     }
     for (guint i = 0; i < keyed->files->len; i++) {
-        if (g_hash_table_contains(touched, ((log_file *)keyed->files->pdata[i])->identity)) {
+        g_autofree char *partition = partition_text(keyed->files->pdata[i]);
+        if (g_hash_table_contains(touched, partition)) {
             return true;
         }
     }

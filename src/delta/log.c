@@ -10,6 +10,10 @@ char *log_commit_path(int64_t version) {
     return g_strdup_printf(LOG_FOLDER "/%020" PRId64 ".json", version);
 }
 
+char *log_checkpoint_path(int64_t version) {
+    return g_strdup_printf(LOG_FOLDER "/%020" PRId64 ".checkpoint.parquet", version);
+}
+
 // The number in exactly `digits` digits and a dot, which it moves past; or -1.
 static int64_t take_number(const char **text, int digits) {
     int64_t number = 0;
@@ -63,7 +67,7 @@ static void note_entries(const GPtrArray *entries, int64_t wanted, log_listing *
         int64_t version = take_number(&rest, VERSION_DIGITS);
         if (version >= 0 && strcmp(rest, "json") == 0) {
             out->newest = MAX(out->newest, version);
-            bool follows = version + 1 == out->oldest_commit || version >= out->checkpoint - 1;
+            bool follows = version + 1 == out->oldest_commit || out->checkpoint < 0;
             out->oldest_commit = follows ? version : out->oldest_commit;
         } else if (version >= 0 && g_str_has_prefix(rest, "checkpoint.") && out->checkpoint < 0 &&
                    (wanted == DELTA_LATEST || version <= wanted)) {

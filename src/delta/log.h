@@ -3,6 +3,7 @@
 #include "delta/delta.h"
 
 #define LOG_FOLDER "_delta_log"
+#define LAST_CHECKPOINT LOG_FOLDER "/_last_checkpoint"
 #define CHANGE_FOLDER "_change_data"
 #define KEY_PREFIX "weft:" // Of the appId under which a commit key is stored.
 #define MILLISECONDS_PER_HOUR INT64_C(3600000)
@@ -79,6 +80,7 @@ log_actions **log_add_parts(GPtrArray *parts, size_t count);
 int64_t log_count_rows(const char *statistics);
 
 char *log_commit_path(int64_t version);
+char *log_checkpoint_path(int64_t version); // Of a classic checkpoint.
 
 // What the log's folder holds, as far as one version needs it.
 typedef struct {

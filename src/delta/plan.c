@@ -171,6 +171,19 @@ static weft_status add_column_rules(const json_object *member, json_object *rule
     return WEFT_OK;
 }
 
+// Spark stores CHAR(n) and VARCHAR(n) as strings, and notes the length that its writers enforce.
+static void add_length_rule(const json_object *column, json_object *rules) {
+    const char *declared = json_text(column, "metadata.__CHAR_VARCHAR_TYPE_STRING", "");
+    if (!g_regex_match_simple("^(var)?char\\(\\d+\\)$", declared, 0, 0)) {
+        return;
+    }
+    g_autoptr(GString) name = g_string_new(json_text(column, "name", ""));
+    g_string_replace(name, "`", "``", 0);
+    g_autofree char *expression = g_strdup_printf("`%s` IS NULL OR length(rtrim(`%s`)) <= %s",
+                                                  name->str, name->str, strchr(declared, '('));
+    add_rule(rules, declared, expression, NULL);
+}
+
 static weft_status plan_row_rules(const delta_request *request, write_plan *plan, weft_error *err) {
     plan->row_rules = json_object_new_array();
     if (request->mode == DELTA_REARRANGE) {
@@ -179,6 +192,9 @@ static weft_status plan_row_rules(const delta_request *request, write_plan *plan
     g_autoptr(GPtrArray) fields = schema_json_fields(plan->target->schema_json);
     for (guint i = 0; i < fields->len; i++) {
         TRY(add_column_rules(fields->pdata[i], plan->row_rules, err));
+    }
+    JSON_EACH_ITEM (column, json_member(plan->target->schema_json, "fields")) {
+        add_length_rule(column, plan->row_rules);
     }
     const json_object *configuration = plan->target->configuration;
     JSON_EACH_MEMBER (member, configuration) {

@@ -63,7 +63,7 @@ static data_field *storable(schema_planner *planner, const data_field *field) {
         return NULL;
     }
     if (strpbrk(field->name, NEEDS_MAPPING)) {
-        planner->awkward = field->name;
+        planner->awkward = g_intern_string(field->name);
     }
     return g_steal_pointer(&copy);
 }
@@ -132,6 +132,7 @@ static weft_status fit_members(schema_planner *planner, json_object *type, const
 
 static weft_status fit_type(schema_planner *planner, json_object *type, const data_field *table,
                             const data_field *source, const char *path, weft_error *err) {
+    type = json_member(type, "sqlType") ? json_member(type, "sqlType") : type;
     if (table->kind != source->kind || !field_is_nested(table)) {
         if (source->kind != TYPE_NULL &&
             (table->kind == TYPE_NULL || !convert_is_possible(source, table))) {
@@ -241,8 +242,18 @@ static weft_status plan_fresh(schema_planner *planner, const delta_snapshot *bas
     if (!planner->request->columns) {
         return error_set(err, WEFT_NOT_FOUND, "there is no such table, and no columns to make it");
     }
-    TRY(check_voids(planner->request->columns, NULL, err));
-    g_autoptr(data_field) fresh = storable(planner, planner->request->columns);
+    // A column with no type takes the one that it had, so a day with no values does not drop it.
+    g_autoptr(data_field) columns = field_copy(planner->request->columns);
+    for (size_t i = 0; base && i < columns->child_count; i++) {
+        data_field *column = columns->children[i];
+        int found = field_find(base->schema, column->name, MATCH_ANY_CASE);
+        if (column->kind == TYPE_NULL && found >= 0) {
+            columns->children[i] = field_copy_as(base->schema->children[found], column->name);
+            field_free(column);
+        }
+    }
+    TRY(check_voids(columns, NULL, err));
+    g_autoptr(data_field) fresh = storable(planner, columns);
     *out = schema_type_to_json(fresh);
     if (strcmp(mapping_of(base), "none") != 0) {
         keep_mapping(base, fresh, *out);

@@ -116,6 +116,7 @@ static const struct {
     {"delta.feature.", "supported|enabled", "supported"},
     {"delta.isolationLevel", "Serializable", "Serializable"},
     {"delta.logRetentionDuration"},
+    {"delta.parquet.vorder.enabled", FLAG, "true or false"},
     {"delta.setTransactionRetentionDuration"},
     {"delta.targetFileSize", "[1-9][0-9]{0,11}([kKmMgG]?[bB]?)", "a size such as 256mb"},
 };

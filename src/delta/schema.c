@@ -38,6 +38,9 @@ static weft_status read_type(const json_object *type, bool mapped, const char *c
         field->kind != TYPE_TIME) {
         return WEFT_OK;
     }
+    if (!plain && strcmp(name, "udt") == 0) { // Spark's own classes, such as vectors.
+        return read_type(json_member(type, "sqlType"), mapped, column, field, err);
+    }
     if (!plain && strcmp(name, "struct") == 0) {
         field->kind = TYPE_STRUCT;
         return read_members(type, mapped, column, field, err);
@@ -115,6 +118,7 @@ static void collect_fields(const json_object *type, GPtrArray *fields) {
         g_ptr_array_add(fields, member);
         collect_fields(json_member(member, "type"), fields);
     }
+    collect_fields(json_member(type, "sqlType"), fields);
     collect_fields(json_member(type, "elementType"), fields);
     collect_fields(json_member(type, "keyType"), fields);
     collect_fields(json_member(type, "valueType"), fields);

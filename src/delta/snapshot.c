@@ -174,14 +174,60 @@ static weft_status replay(log_state *state, weft_error *err) {
     return WEFT_OK;
 }
 
-static weft_status load_listed(log_state *state, const log_listing *listing, weft_task *task,
-                               weft_error *err) {
+// Only a listing finds the newest version and any gap before it, and on a long log that takes as
+// long as reading the checkpoint. So the checkpoint that _last_checkpoint hints at is read
+// meanwhile.
+typedef struct {
+    log_state *state;
+    weft_task *task;
+    log_listing listing;
+    char *hinted; // The checkpoint that the state's parts hold, if any.
+} table_opener;
+
+static void table_opener_clear(table_opener *opener) {
+    log_listing_clear(&opener->listing);
+    g_free(opener->hinted);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(table_opener, table_opener_clear)
+
+static weft_status read_hinted(table_opener *opener, weft_error *err) {
+    storage *table = opener->state->snapshot.store;
+    g_autoptr(GBytes) text = NULL;
+    TRY(storage_get(table, LAST_CHECKPOINT, opener->task, &text, err));
+    g_autoptr(json_object) hint = NULL;
+    size_t length = g_bytes_get_size(text);
+    TRY(json_parse(length ? g_bytes_get_data(text, NULL) : "", length, NULL, &hint, err));
+    g_auto(log_listing) guess = {.checkpoint_paths = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(guess.checkpoint_paths, log_checkpoint_path(json_integer(hint, "version", 0)));
+    TRY(log_read_checkpoint(table, &guess, opener->task, opener->state->parts, err));
+    opener->hinted = g_strdup(guess.checkpoint_paths->pdata[0]);
+    return WEFT_OK;
+}
+
+static weft_status open_log(void *data, size_t job, weft_error *err) {
+    table_opener *opener = data;
+    const delta_snapshot *snapshot = &opener->state->snapshot;
+    if (job == 0) {
+        return log_list(snapshot->store, snapshot->version, opener->task, &opener->listing, err);
+    }
+    g_auto(weft_error) only_a_hint = {0};
+    read_hinted(opener, &only_a_hint);
+    return WEFT_OK;
+}
+
+static weft_status read_listed(const table_opener *opener, weft_error *err) {
+    log_state *state = opener->state;
+    const log_listing *listing = &opener->listing;
     storage *table = state->snapshot.store;
     state->oldest_commit = listing->oldest_commit;
-    if (listing->checkpoint >= 0) {
-        TRY(log_read_checkpoint(table, listing, task, state->parts, err));
+    if (listing->checkpoint < 0 ||
+        g_strcmp0(listing->checkpoint_paths->pdata[0], opener->hinted) != 0) {
+        g_ptr_array_set_size(state->parts, 0);
+        TRY(listing->checkpoint < 0
+                ? WEFT_OK
+                : log_read_checkpoint(table, listing, opener->task, state->parts, err));
     }
-    TRY(log_read_commits(table, listing->checkpoint + 1, state->snapshot.version, task,
+    TRY(log_read_commits(table, listing->checkpoint + 1, state->snapshot.version, opener->task,
                          state->parts, err));
     return replay(state, err);
 }
@@ -189,22 +235,24 @@ static weft_status load_listed(log_state *state, const log_listing *listing, wef
 weft_status delta_load(storage *table, int64_t version, weft_task *task, delta_snapshot **out,
                        weft_error *err) {
     *out = NULL;
-    g_auto(log_listing) listing = {0};
-    TRY(log_list(table, version, task, &listing, err));
+    g_auto(table_opener) opener = {state_new(table, version), task};
+    g_autoptr(delta_snapshot) snapshot = &opener.state->snapshot;
+    TRY(task_parallel(task, version == DELTA_LATEST ? 2 : 1, task_get_limits(task)->threads,
+                      open_log, &opener, err));
+    const log_listing *listing = &opener.listing;
     g_autofree char *address = storage_address(table, "");
-    if (version < DELTA_LATEST || version > listing.newest) {
+    if (version < DELTA_LATEST || version > listing->newest) {
         return error_set(err, WEFT_INVALID, "%s has no version %" PRId64 ": its newest is %" PRId64,
-                         address, version, listing.newest);
+                         address, version, listing->newest);
     }
-    if (version != DELTA_LATEST && listing.checkpoint < 0 && listing.oldest_commit > 0) {
+    if (version != DELTA_LATEST && listing->checkpoint < 0 && listing->oldest_commit > 0) {
         return error_set(err, WEFT_INVALID,
                          "version %" PRId64 " of %s can no longer be read: the log has no "
                          "checkpoint before it, and its commits begin at version %" PRId64,
-                         version, address, listing.oldest_commit);
+                         version, address, MIN(listing->oldest_commit, listing->newest));
     }
-    log_state *state = state_new(table, version == DELTA_LATEST ? listing.newest : version);
-    g_autoptr(delta_snapshot) snapshot = &state->snapshot;
-    if (load_listed(state, &listing, task, err) != WEFT_OK) {
+    snapshot->version = version == DELTA_LATEST ? listing->newest : version;
+    if (read_listed(&opener, err) != WEFT_OK) {
         return error_context(err, "while opening the table %s", address);
     }
     *out = g_steal_pointer(&snapshot);

@@ -28,18 +28,29 @@ GHashTable *maintenance_paths_in_use(const delta_snapshot *snapshot) {
     return in_use;
 }
 
+// The later of the commit's two times, since copying a table may change that of its file.
+static weft_status find_commit_time(storage *table, int64_t version, weft_task *task, int64_t *time,
+                                    weft_error *err) {
+    g_autoptr(log_actions) commit = NULL;
+    TRY(log_read_dated_commit(table, version, task, &commit, time, err));
+    *time = MAX(*time / 1000, json_integer(commit->commit_info, "timestamp", 0));
+    return WEFT_OK;
+}
+
 static weft_status note_removals(storage *table, const GPtrArray *entries, weft_task *task,
                                  GHashTable *removals, weft_error *err) {
+    int64_t dated_version = -1;
+    int64_t committed = 0;
     for (guint i = 0; i < entries->len; i++) {
         const log_file *entry = entries->pdata[i];
         if (entry->action == ACTION_ADD) {
             continue;
         }
-        int64_t time = entry->time;
-        if (time <= 0 && entry->version >= 0) {
-            TRY(delta_read_commit(table, entry->version, task, NULL, &time, err));
-            time /= 1000;
+        if (entry->time <= 0 && entry->version >= 0 && entry->version != dated_version) {
+            dated_version = entry->version;
+            TRY(find_commit_time(table, dated_version, task, &committed, err));
         }
+        int64_t time = entry->time <= 0 && entry->version >= 0 ? committed : entry->time;
         g_auto(GStrv) paths = maintenance_paths_of(&entry->file);
         for (char **path = paths; *path && time > 0; path++) {
             const int64_t *known = g_hash_table_lookup(removals, *path);
@@ -126,8 +137,7 @@ static weft_status study_log(vacuum *run, weft_error *err) {
     if (oldest > snapshot->version) {
         run->log_begins = run->started;
     } else if (oldest > 0) {
-        TRY(delta_read_commit(run->table, oldest, run->task, NULL, &run->log_begins, err));
-        run->log_begins /= 1000;
+        TRY(find_commit_time(run->table, oldest, run->task, &run->log_begins, err));
     }
     run->in_use = maintenance_paths_in_use(snapshot);
     run->protected_names = g_hash_table_new(g_str_hash, g_str_equal);

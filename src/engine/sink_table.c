@@ -86,6 +86,7 @@ static weft_status begin(table_sink *sink, weft_error *err) {
         .partition = write->partition,
         .properties = write->properties,
         .commit_key = write->commit_key,
+        .reads_metadata = write->mode == PLAN_CREATE || write->expected_properties,
     };
     TRY(delta_begin(write->to.store, &request, sink->run->task, &sink->txn, err));
     TRY(check_base(write, delta_txn_base(sink->txn), err));

@@ -115,11 +115,11 @@ weft_status workspace_tables_folder(const workspace *project, const char *lakeho
 }
 
 weft_status workspace_locate_table(const workspace *project, const workspace_dataset *dataset,
-                                   storage **out, weft_error *err) {
+                                   storage **out, bool *is_shortcut, weft_error *err) {
     const workspace_connection *connection = dataset->connection;
     return open_table(project, connection->lakehouse ? connection->lakehouse : connection->name,
                       connection->binding, json_text(dataset->properties, "schema", NULL),
-                      json_text(dataset->properties, "table", NULL), out, NULL, err);
+                      json_text(dataset->properties, "table", NULL), out, is_shortcut, err);
 }
 
 static bool is_lakehouse(const workspace *project, const char *name) {

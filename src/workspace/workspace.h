@@ -155,7 +155,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(workspace_files, workspace_files_clear)
 // The folder of a LakehouseTable dataset's table.
 MUST_USE weft_status workspace_locate_table(const workspace *project,
                                             const workspace_dataset *dataset, storage **out,
-                                            weft_error *err);
+                                            bool *is_shortcut, weft_error *err);
 // The same by names, after `shortcuts`. `schema` may be NULL, and `is_shortcut` too.
 MUST_USE weft_status workspace_table_store(const workspace *project, const char *lakehouse,
                                            const char *schema, const char *table, storage **out,

@@ -63,11 +63,14 @@ typedef struct {
     delta_vacuum_options vacuuming;
 } maintenance;
 
-static weft_status maintain(activity_call *call, const char *lakehouse, const char *name,
+static weft_status maintain(activity_call *call, workspace_connection *lakehouse, const char *name,
                             maintenance *work, json_object *report, weft_error *err) {
     g_autoptr(storage) table = NULL;
-    TRY(workspace_table_store(call->project, lakehouse, json_text(call->input, "schemaName", NULL),
-                              name, &table, &work->vacuuming.is_shortcut, err));
+    g_autoptr(json_object) place = json_object_new_object();
+    json_set_text(place, "schema", json_text(call->input, "schemaName", NULL));
+    json_set_text(place, "table", name);
+    workspace_dataset dataset = {.properties = place, .connection = lakehouse};
+    TRY(workspace_locate_table(call->project, &dataset, &table, &work->vacuuming.is_shortcut, err));
     json_object *result = NULL;
     json_set_text(report, "table", name);
     if (work->optimize) {
@@ -110,6 +113,27 @@ static weft_status read_work(const activity_call *call, maintenance *work, weft_
     return read_retention(work->vacuum, &work->vacuuming.retention, err);
 }
 
+// The lakehouse is named by an id among the settings, or as a dataset would name it.
+static weft_status connect_lakehouse(const activity_call *call, workspace_connection **out,
+                                     weft_error *err) {
+    const char *id =
+        json_text(call->input, "lakehouseId", json_text(call->input, "artifactId", NULL));
+    g_autoptr(json_object) holder = json_copy(call->definition);
+    if (id) {
+        json_object *ids = json_object_new_object();
+        json_object *service = json_object_new_object();
+        json_set_text(ids, "artifactId", id);
+        json_set_text(service, "type", "Lakehouse");
+        json_set(service, "typeProperties", ids);
+        json_set(holder, "linkedService", service);
+    }
+    TRY(workspace_connect(call->project, holder, NULL, out, err));
+    if (!*out || !(*out)->lakehouse) {
+        return error_set(err, WEFT_INVALID, "the activity names no lakehouse (lakehouseId)");
+    }
+    return WEFT_OK;
+}
+
 weft_status activity_lakehouse_maintenance(activity_call *call, weft_error *err) {
     maintenance work = {0};
     TRY(read_work(call, &work, err));
@@ -117,17 +141,11 @@ weft_status activity_lakehouse_maintenance(activity_call *call, weft_error *err)
     if (*columns) {
         work.order = (lakehouse_optimize_options){(const char *const *)columns, .z_order = true};
     }
-    const char *lakehouse =
-        json_text(call->input, "lakehouseId", json_text(call->input, "artifactId", NULL));
-    g_autoptr(workspace_connection) connection = NULL;
-    if (!lakehouse) {
-        TRY(workspace_connect(call->project, call->definition, NULL, &connection, err));
-        lakehouse = connection ? connection->lakehouse : NULL;
-    }
+    g_autoptr(workspace_connection) lakehouse = NULL;
+    TRY(connect_lakehouse(call, &lakehouse, err));
     g_auto(GStrv) names = read_names(json_member(call->input, "tableName"));
-    if (!lakehouse || !*names) {
-        return error_set(err, WEFT_INVALID, "the activity names no %s",
-                         lakehouse ? "table (tableName)" : "lakehouse (lakehouseId)");
+    if (!*names) {
+        return error_set(err, WEFT_INVALID, "the activity names no table (tableName)");
     }
     json_object *reports = json_object_new_array();
     json_set(call->details, "tables", reports);

@@ -76,7 +76,9 @@ static weft_status name_table(data_plan *plan, const char *table, bool has_query
 }
 
 static bool is_web(const char *address) {
-    return g_str_has_prefix(address, "http://") || g_str_has_prefix(address, "https://");
+    bool has_wildcard = address[strcspn(address, "*?")] == '*'; // As Azure's addresses may.
+    return !has_wildcard &&
+           (g_str_has_prefix(address, "http://") || g_str_has_prefix(address, "https://"));
 }
 
 // Opens the folder above the last name of an address, or above its first wildcard.

@@ -141,7 +141,7 @@ weft_status file_set_create(file_set *set, const char *path, const char *member,
 weft_status file_set_add(file_set *set, storage_output *output, weft_error *err) {
     engine_result *result = set->run->result;
     TRY(storage_output_publish(output, STORAGE_REPLACE, err));
-    run_count(set->run, &result->bytes_written, storage_output_size(output));
+    run_count(set->run, &result->bytes_written, storage_output_stored_size(output));
     if (set->group) {
         run_count(set->run, &result->files_written, 1);
     }

@@ -13,10 +13,6 @@ CURLU *url_parse(const char *url);
 char *url_part(CURLU *url, CURLUPart part);
 // Whether credentials meant for `from` may go to `to`: the same server, or its upgrade to HTTPS.
 bool url_shares_credentials(const char *from, const char *to);
-// Whether a header, query parameter or JSON member of this name is likely to hold a credential.
-bool name_is_sensitive(const char *name);
-// Masks the sensitive values among name=value pairs joined by '&'. The caller frees it.
-char *mask_pairs(const char *pairs);
 // A copy with only those headers that are known to carry no credential.
 json_object *headers_without_credentials(const json_object *headers);
 // A header's or a parameter's value as text. The caller frees it.

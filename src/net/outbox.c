@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-// In a body these are ordinary words; only in an address do they stand for credentials.
+// An API that is asked to log in answers with a "token"; one that pages has longer names for it.
 static bool is_sensitive_member(const char *name) {
-    return name_is_sensitive(name) && g_ascii_strcasecmp(name, "code") != 0 &&
-           g_ascii_strcasecmp(name, "key") != 0;
+    return secret_is_credential_name(name) || g_ascii_strcasecmp(name, "token") == 0 ||
+           g_ascii_strcasecmp(name, "secret") == 0;
 }
 
 json_object *json_without_credentials(const json_object *value, bool all_secret) {
@@ -53,8 +53,7 @@ void describe_body(json_object *holder, const void *bytes, size_t length, bool a
         json_set_text(holder, "body", SECRET_MASK);
     } else if (g_utf8_validate_len(bytes, length, NULL)) {
         g_autofree char *text = g_strndup(bytes, length);
-        g_autofree char *form = strchr(text, '\n') ? g_strdup(text) : mask_pairs(text);
-        g_autofree char *masked = secret_mask(form);
+        g_autofree char *masked = secret_mask(text);
         json_set_text(holder, "body", masked);
     } else {
         g_autofree char *encoded = g_base64_encode(bytes, length);

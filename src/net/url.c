@@ -113,47 +113,22 @@ bool url_shares_credentials(const char *from, const char *to) {
     return g_ascii_strncasecmp(first, second, is_upgrade ? strcspn(first, " ") + 1 : G_MAXINT) == 0;
 }
 
-bool name_is_sensitive(const char *name) {
-    static const char *const patterns[] = {"sig",
-                                           "code",
-                                           "key",
-                                           "token",
-                                           "pwd",
-                                           "auth",
-                                           "*signature",
-                                           "*password*",
-                                           "*secret*",
-                                           "*credential*",
-                                           "*cookie",
-                                           "*authorization",
-                                           "*api?key",
-                                           "*apikey",
-                                           "*access*token",
-                                           "*auth*token",
-                                           "refresh*token",
-                                           "id?token",
-                                           "*security?token",
-                                           "api*token",
-                                           "*access*key",
-                                           "*functions?key",
-                                           "*subscription?key",
-                                           "*account*key",
-                                           "*assertion",
-                                           "private*token"};
+// In an address, more names stand for a credential than in a body or a header.
+static bool is_sensitive_parameter(const char *name) {
+    static const char *const patterns[] = {"key", "code", "*secret*", "*credential", "*access?key"};
     g_autofree char *lowered = g_ascii_strdown(name, -1);
+    bool is_sensitive = secret_is_credential_name(name);
     for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++) {
-        if (g_pattern_match_simple(patterns[i], lowered)) {
-            return true;
-        }
+        is_sensitive |= g_pattern_match_simple(patterns[i], lowered);
     }
-    return false;
+    return is_sensitive;
 }
 
-char *mask_pairs(const char *pairs) {
+static char *mask_pairs(const char *pairs) {
     g_auto(GStrv) items = g_strsplit(pairs, "&", -1);
     for (char **item = items; *item; item++) {
         g_autofree char *name = g_strndup(*item, strcspn(*item, "="));
-        if (strchr(*item, '=') && name_is_sensitive(name)) {
+        if (strchr(*item, '=') && is_sensitive_parameter(name)) {
             g_free(*item);
             *item = g_strconcat(name, "=" SECRET_MASK, NULL);
         }

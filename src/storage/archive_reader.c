@@ -14,6 +14,7 @@ struct storage_archive {
     storage_input *decoded; // What lies inside the codec, if there is one and it is still ours.
     struct archive *reader;
     int64_t offset; // In a zip file, which is read at random.
+    int64_t fetched;
     int64_t size;
     int64_t unpacked;
     int members;
@@ -41,6 +42,7 @@ static la_ssize_t read_at_offset(G_GNUC_UNUSED struct archive *reader, void *dat
     weft_status status = storage_input_read_at(archive->file, archive->offset, archive->buffer,
                                                (size_t)length, &archive->failure);
     archive->offset += length;
+    archive->fetched += length;
     return status == WEFT_OK ? length : ARCHIVE_FATAL;
 }
 
@@ -118,7 +120,9 @@ static weft_status read_member(storage_input *input, void *buffer, size_t capaci
     }
     *length = (size_t)got;
     archive->unpacked += got;
-    return compression_check_growth(archive->file, archive->unpacked, err);
+    // The members of a zip file can be made to share their bytes, which then count only once.
+    int64_t packed = MAX(archive->file->position, MIN(archive->fetched, archive->size));
+    return compression_check_growth(archive->file->address, packed, archive->unpacked, err);
 }
 
 static weft_status take_name(storage_archive *archive, struct archive_entry *entry,
@@ -144,8 +148,15 @@ static weft_status take_name(storage_archive *archive, struct archive_entry *ent
     return WEFT_OK;
 }
 
-// A codec's checksum comes after the end of the archive inside it.
 static weft_status read_to_end(storage_archive *archive, weft_error *err) {
+    // libarchive takes the end of the file for the end of a tar, with or without its closing
+    // blocks.
+    if (archive->kind->archive == ARCHIVE_TAR &&
+        archive_filter_bytes(archive->reader, 0) == archive_read_header_position(archive->reader)) {
+        return error_set(err, WEFT_CORRUPT, "cannot read %s as tar: it was cut short",
+                         archive->file->address);
+    }
+    // A codec's checksum comes after the end of the archive inside it.
     for (size_t length = 1; archive->decoded && length > 0;) {
         TRY(storage_input_read(archive->decoded, archive->buffer, BUFFER_BYTES, &length, err));
     }

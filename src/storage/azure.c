@@ -149,7 +149,9 @@ static weft_status address_from_binding(const char *address, const json_object *
                                              suffix ? suffix : "core.windows.net");
     g_autofree char *path = remote_escape_key(strstr(address, "://") + 3);
     *out = net_join_url(endpoint ? endpoint : usual, path);
-    return WEFT_OK;
+    return strstr(*out, "://")
+               ? WEFT_OK
+               : error_set(err, WEFT_USAGE, "the connection string's BlobEndpoint is no address");
 }
 
 static void read_credentials(azure_account *account, const char *query) {
@@ -173,6 +175,7 @@ static void read_credentials(azure_account *account, const char *query) {
 
 weft_status azure_open(const char *address, const json_object *binding, void **backend, char **root,
                        weft_error *err) {
+    TRY(remote_check_endpoint(binding, err));
     g_autofree char *url = storage_web_address(address);
     if (g_ascii_strncasecmp(url, "http", strlen("http")) != 0) {
         g_clear_pointer(&url, g_free);
@@ -192,7 +195,11 @@ weft_status azure_open(const char *address, const json_object *binding, void **b
 
     azure_account *account = g_new0(azure_account, 1);
     account->remote = (remote_store){json_copy(binding), azure_sign, ATTEMPTS};
-    account->endpoint = g_strndup(url, (gsize)(path - url));
+    // A private endpoint or an emulator may stand behind the account's usual address.
+    const char *endpoint = json_text(binding, "endpoint", NULL);
+    account->endpoint =
+        endpoint ? g_strndup(endpoint, strlen(endpoint) - g_str_has_suffix(endpoint, "/"))
+                 : g_strndup(url, (gsize)(path - url));
     account->account = setting_of(binding, "account", "AccountName");
     account->account = account->account ? account->account : g_steal_pointer(&own_name);
     read_credentials(account, query);

@@ -46,19 +46,19 @@ const char *storage_compression_of(const char *file_name) {
     return NULL;
 }
 
-weft_status compression_check_growth(const storage_input *packed, int64_t unpacked,
+weft_status compression_check_growth(const char *address, int64_t packed, int64_t unpacked,
                                      weft_error *err) {
     if (unpacked <= (int64_t)FREE_GROWTH_MEBIBYTES << 20) {
         return WEFT_OK;
     }
     const char *setting = g_getenv("WEFT_MAX_EXPANSION");
     int64_t ratio = setting ? g_ascii_strtoll(setting, NULL, 10) : LARGEST_RATIO;
-    if (unpacked / MAX(MAX(packed->size, packed->position), 1) < ratio) {
+    if (unpacked / MAX(packed, 1) < ratio) {
         return WEFT_OK;
     }
     error_describe(err, WEFT_LIMIT,
                    "%s expands past the limit: to over %d MiB and %" PRId64 " times its size",
-                   packed->address, FREE_GROWTH_MEBIBYTES, ratio);
+                   address, FREE_GROWTH_MEBIBYTES, ratio);
     return error_hint(err, "if you trust the file, set WEFT_MAX_EXPANSION to a higher ratio");
 }
 
@@ -131,7 +131,8 @@ static weft_status decode(storage_input *input, void *buffer, size_t capacity, s
         }
     }
     *length = capacity - flow->out_left;
-    return compression_check_growth(decoder->packed, input->position + (int64_t)*length, err);
+    return compression_check_growth(input->address, decoder->packed->position,
+                                    input->position + (int64_t)*length, err);
 }
 
 static void close_decoder(storage_input *input) {

@@ -46,8 +46,8 @@ MUST_USE weft_status compression_find(const char *name, const compression_kind *
 storage_input *codec_open_input(const stream_codec *codec, storage_input *packed);
 // Takes over `packed`, and publishes it when it is published itself.
 storage_output *codec_open_output(const stream_codec *codec, storage_output *packed);
-// Fails once `packed` has given far more bytes than any honest file of its size holds.
-MUST_USE weft_status compression_check_growth(const storage_input *packed, int64_t unpacked,
+// Fails once the `packed` bytes read so far have given far more than any honest file's would.
+MUST_USE weft_status compression_check_growth(const char *address, int64_t packed, int64_t unpacked,
                                               weft_error *err);
 
 // libarchive converts members' names to the thread's locale, so its callers switch to UTF-8.

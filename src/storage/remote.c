@@ -178,6 +178,15 @@ weft_status remote_key_of(const char *address, const char *container, const char
     return WEFT_OK;
 }
 
+weft_status remote_check_endpoint(const json_object *binding, weft_error *err) {
+    const char *endpoint = json_text(binding, "endpoint", "https://");
+    if (!g_str_has_prefix(endpoint, "http://") && !g_str_has_prefix(endpoint, "https://")) {
+        return error_set(err, WEFT_USAGE, "the endpoint '%s' must begin with http:// or https://",
+                         endpoint);
+    }
+    return WEFT_OK;
+}
+
 weft_status remote_split_key(const storage_place *place, char **container, const char **path,
                              weft_error *err) {
     size_t length = strcspn(place->key, "/");

@@ -98,6 +98,8 @@ char *remote_escape_key(const char *key);
 // The key in the path of `address`, after `container` if that is not empty.
 MUST_USE weft_status remote_key_of(const char *address, const char *container, const char *path,
                                    char **key, weft_error *err);
+// Fails unless the binding's "endpoint", if it has one, is a web address.
+MUST_USE weft_status remote_check_endpoint(const json_object *binding, weft_error *err);
 // Splits a key into its container or bucket, which the caller frees, and the path in that.
 MUST_USE weft_status remote_split_key(const storage_place *place, char **container,
                                       const char **path, weft_error *err);

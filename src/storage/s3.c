@@ -132,11 +132,7 @@ static weft_status s3_open(const char *address, const json_object *given, void *
     g_autofree char *origin = origin_of(address);
     const char *path = origin ? address + strlen(origin) : strstr(address, "://") + 3;
     const char *endpoint = json_text(binding, "endpoint", NULL);
-    if (endpoint && !g_str_has_prefix(endpoint, "http://") &&
-        !g_str_has_prefix(endpoint, "https://")) {
-        return error_set(err, WEFT_USAGE, "the endpoint '%s' must begin with http:// or https://",
-                         endpoint);
-    }
+    TRY(remote_check_endpoint(binding, err));
     g_autofree char *server =
         origin ? g_strdup(origin)
                : origin_of(endpoint ? endpoint : json_text(binding, "url", NULL));

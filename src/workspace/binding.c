@@ -198,8 +198,17 @@ weft_status binding_for_lakehouse(const workspace *project, const char *name, js
     return WEFT_OK;
 }
 
+// An Azure account has several addresses, which one connection covers.
+static char *comparable_address(const char *address) {
+    g_autofree char *web = storage_web_address(address);
+    GString *text = g_string_new(web);
+    g_string_replace(text, ".dfs.core.windows.net", ".blob.core.windows.net", 1);
+    return g_string_free(text, FALSE);
+}
+
 weft_status workspace_binding_for_address(const workspace *project, const char *address,
                                           json_object **out, weft_error *err) {
+    g_autofree char *wanted = comparable_address(address);
     const char *best = NULL;
     const char *longest = NULL;
     JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
@@ -207,7 +216,8 @@ weft_status workspace_binding_for_address(const workspace *project, const char *
         g_auto(weft_error) unset = {0}; // Another connection's variable need not be set.
         const char *written = json_text(JSON_VALUE(member), "url", JSON_NAME(member));
         if (configuration_expand(written, &url, &unset) == WEFT_OK && configuration_is_url(url)) {
-            const char *rest = configuration_after_prefix(address, url);
+            g_autofree char *prefix = comparable_address(url);
+            const char *rest = configuration_after_prefix(wanted, prefix);
             if (rest && (!longest || rest > longest)) {
                 best = JSON_NAME(member);
                 longest = rest;

@@ -39,15 +39,18 @@ static weft_status open_bound(const workspace *project, const json_object *bindi
                        "the connection '%s' is bound as \"%s\", which holds no files", name, type);
         return error_hint(err, "bind it as \"folder\", \"azure\", \"s3\", \"sftp\" or \"http\"");
     }
-    if (!address && strcmp(type, "s3") != 0) {
+    bool is_s3 = strcmp(type, "s3") == 0;
+    if (!address && !is_s3 && strcmp(type, "azure") != 0) {
         return error_set(err, WEFT_USAGE, "the connection '%s' needs a \"url\" in weft.json", name);
     }
-    g_autofree char *bucket = address ? NULL : g_strconcat("s3://", below, NULL);
+    g_autofree char *bucket = address ? NULL : g_strconcat(is_s3 ? "s3://" : "az://", below, NULL);
     g_autoptr(storage) root = NULL;
     TRY(open_routed(project, address ? address : bucket, binding, &root, err));
     // An address may name the container already.
     g_autofree char *ending = g_strconcat("/", below, NULL);
-    bool inside = bucket || (configuration_is_url(address) && g_str_has_suffix(address, ending));
+    g_autofree char *web = storage_web_address(address ? address : "");
+    web[strcspn(web, "?")] = '\0';
+    bool inside = bucket || (configuration_is_url(web) && g_str_has_suffix(web, ending));
     return storage_open_below(root, inside ? "" : below, out, err);
 }
 

@@ -50,6 +50,10 @@ static void *start_of(const char *text) {
     return GUINT_TO_POINTER(start);
 }
 
+static void free_secret(void *secret) {
+    g_string_free(secret, TRUE);
+}
+
 static void add_secret(const char *text) {
     GString key = {.str = (char *)text, .len = strlen(text)};
     if (g_hash_table_contains(secrets, &key)) {
@@ -83,13 +87,20 @@ void secret_remember(const char *text) {
     }
     g_rw_lock_writer_lock(&lock);
     if (!secrets) {
-        secrets = g_hash_table_new((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal);
-        lengths_by_start = g_hash_table_new(NULL, NULL);
+        secrets = g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal,
+                                        free_secret, NULL);
+        lengths_by_start = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     }
     add_secret(text);
     add_secret(in_url);
     add_secret(in_json->str);
     g_rw_lock_writer_unlock(&lock);
+}
+
+void secret_forget_all(void) {
+    g_clear_pointer(&secrets, g_hash_table_unref);
+    g_clear_pointer(&lengths_by_start, g_hash_table_unref);
+    count = 0;
 }
 
 size_t secret_count(void) {

@@ -7,7 +7,9 @@
 
 // From now on, secret_mask hides this text wherever it appears, also escaped for JSON or a URL.
 void secret_remember(const char *text);
-// How many texts are remembered. It only grows.
+// For the start of a test. No other thread may be running.
+void secret_forget_all(void);
+// How many texts are remembered.
 size_t secret_count(void);
 // A copy of `text` with each secret replaced by SECRET_MASK: those remembered, and those known by
 // their shape (authorization values, tokens, SAS signatures, passwords). The caller frees it.

@@ -44,6 +44,10 @@ const task_limits *task_get_limits(const weft_task *task) {
     return &task->limits;
 }
 
+void task_go_offline(weft_task *task) {
+    task->limits.offline = true;
+}
+
 void task_force_duckdb(weft_task *task) {
     task->limits.force_duckdb = true;
 }

@@ -20,7 +20,8 @@ void task_free(weft_task *task);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(weft_task, task_free)
 
 const task_limits *task_get_limits(const weft_task *task);
-// Sets force_duckdb for a task and for children made later. Call it before the task is shared.
+// Each sets a limit for a task and for children made later. Call it before the task is shared.
+void task_go_offline(weft_task *task);
 void task_force_duckdb(weft_task *task);
 
 // The one clock: microseconds since 1970, UTC.

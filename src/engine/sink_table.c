@@ -35,11 +35,15 @@ static weft_status settle(plan_run *run, bool *settled, weft_error *err) {
     const plan_write *write = &run->plan->write;
     delta_key_state state = DELTA_KEY_ABSENT;
     int64_t rows = -1;
+    if (write->commit_key) { // Where a rerun looks for the key.
+        g_autofree char *address = storage_address(write->to.store, "");
+        json_set_text(run->result->details, "table", address);
+    }
     if (write->outcome_unknown && write->commit_key) {
         TRY(delta_find_key(write->to.store, write->commit_key, run->task, &state, &rows, err));
     }
     if (state == DELTA_KEY_SUPERSEDED) {
-        error_describe(err, WEFT_FAILED,
+        error_describe(err, WEFT_UNKNOWN_OUTCOME,
                        "an earlier attempt committed, but the table has since been overwritten or "
                        "restored");
         return error_hint(err, "start a new run to load the rows again");

@@ -11,6 +11,7 @@ typedef struct {
     bool container;      // It holds other activities: see pipeline_inner_activities.
     bool loop;           // ForEach or Until.
     bool external;       // It reaches outside the run: data, a server or compute.
+    bool sends;          // A request or a message, which may be bound by its type.
     // The members of typeProperties that the service insists on, between spaces; or NULL.
     const char *required;
 } pipeline_activity_type;
@@ -60,6 +61,7 @@ typedef struct {
     json_object *run; // As history_find_run gives it.
     bool succeeded;
     bool misconfigured; // It failed for want of a binding, or for a wrong one.
+    bool incomplete;    // That, or it needs something that weft cannot run.
 } pipeline_result;
 
 void pipeline_result_clear(pipeline_result *result);
@@ -74,3 +76,8 @@ MUST_USE weft_status pipeline_run(const workspace *project, history *store,
 // done. `steps` may be NULL; it is set to how many were applied.
 MUST_USE weft_status pipeline_seed(const workspace *project, bool again, weft_task *task,
                                    size_t *steps, weft_error *err);
+
+// The rows of a query, as objects: on a connection, or with NULL over the lakehouses' tables.
+MUST_USE weft_status pipeline_query(const workspace *project, const char *connection_name,
+                                    const char *sql, weft_task *task, json_object **out,
+                                    weft_error *err);

@@ -2,7 +2,7 @@
 #include "base/convert.h"
 #include "database/database.h"
 #include "lakehouse/lakehouse.h"
-#include "pipeline/run.h"
+#include "pipeline/pipeline.h"
 
 #include <string.h>
 
@@ -45,8 +45,8 @@ static weft_status connect_to(const workspace *project, const char *name, weft_t
     return database_open(binding, task, out, err);
 }
 
-weft_status query_rows(const workspace *project, const char *connection_name, const char *sql,
-                       weft_task *task, json_object **out, weft_error *err) {
+weft_status pipeline_query(const workspace *project, const char *connection_name, const char *sql,
+                           weft_task *task, json_object **out, weft_error *err) {
     g_autoptr(database) connection = NULL;
     g_autoptr(lakehouse_sql) session = NULL;
     g_autoptr(row_reader) reader = NULL;

@@ -54,11 +54,15 @@ static bool is_named(const run_step *step, const char *const *names) {
            (g_strv_contains(names, step->path) || g_strv_contains(names, step->node->name));
 }
 
-static weft_status halt(run_step *step, const char *reason, weft_error *err) {
-    error_describe(err, WEFT_CONFLICT, "%s", reason);
-    error_hint(err, "decide with --again '%s' or --assume-done '%s', or start a new run",
+weft_status recall_halt(run_step *step, weft_error *err) {
+    error_hint(err, "decide with rerun's --again '%s' or --assume-done '%s', or start a new run",
                step->path, step->path);
     return run_halt(step->run, step->node->name, err);
+}
+
+static weft_status halt(run_step *step, const char *reason, weft_error *err) {
+    error_describe(err, WEFT_CONFLICT, "%s", reason);
+    return recall_halt(step, err);
 }
 
 // An Until that tries until something works: doing the failed try again would do the work twice.

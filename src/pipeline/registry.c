@@ -9,6 +9,10 @@
      __VA_ARGS__}
 #define EXTERNAL(type, needs, text, ...)                                                           \
     {.about = {type, text, .runnable = true, .external = true, .required = needs}, __VA_ARGS__}
+#define SENDS(type, needs, text, ...)                                                              \
+    {{type, text, .runnable = true, .external = true, .sends = true, .required = needs},           \
+     EFFECT_SENDS,                                                                                 \
+     __VA_ARGS__}
 #define NOT_RUNNABLE(type, text) {.about = {type, text, .external = true}, .effect = EFFECT_WRITES}
 
 static const activity_kind kinds[] = {
@@ -39,28 +43,26 @@ static const activity_kind kinds[] = {
     EXTERNAL("SqlPoolStoredProcedure", "storedProcedureName", "Calls a stored procedure",
              EFFECT_WRITES, activity_stored_procedure, "2402"),
     EXTERNAL("LakehouseMaintenance", NULL, "Compacts and vacuums tables", EFFECT_WRITES,
-             activity_lakehouse_maintenance),
+             activity_lakehouse_maintenance, .repeatable = true),
     EXTERNAL("GetMetadata", NULL, "Describes a file, a folder or a table", EFFECT_READS,
              activity_get_metadata, "2011"),
     EXTERNAL("Validation", NULL, "Waits for a file or a folder", EFFECT_READS, activity_validation),
     EXTERNAL("Delete", NULL, "Deletes files or a lakehouse table", EFFECT_WRITES, activity_delete,
-             "2703"),
-    EXTERNAL("WebActivity", "method", "Sends an HTTP request", EFFECT_SENDS, activity_web, "2108"),
-    EXTERNAL("WebHook", "method", "Sends a request and waits to be called back", EFFECT_SENDS,
-             activity_webhook, "2108"),
-    EXTERNAL("AzureFunctionActivity", "functionName method", "Calls an Azure Function",
-             EFFECT_SENDS, activity_azure_function, "3608"),
-    EXTERNAL("AzureFunction", "functionName method", "Calls an Azure Function", EFFECT_SENDS,
-             activity_azure_function, "3608"),
-    EXTERNAL("Teams", NULL, "Posts a Teams message", EFFECT_SENDS, activity_message),
-    EXTERNAL("MicrosoftTeams", NULL, "Posts a Teams message", EFFECT_SENDS, activity_message),
-    EXTERNAL("Office365Outlook", NULL, "Sends an email", EFFECT_SENDS, activity_mail),
-    EXTERNAL("Office365Email", NULL, "Sends an email", EFFECT_SENDS, activity_mail),
-    EXTERNAL("Email", NULL, "Sends an email", EFFECT_SENDS, activity_mail),
-    EXTERNAL("PBISemanticModelRefresh", NULL, "Asks for a semantic model's refresh", EFFECT_SENDS,
-             activity_message),
-    EXTERNAL("RefreshSQLEndpoint", NULL, "Asks for a SQL endpoint's refresh", EFFECT_SENDS,
-             activity_message),
+             "2703", .repeatable = true),
+    SENDS("WebActivity", "method", "Sends an HTTP request", activity_web, "2108"),
+    SENDS("WebHook", "method", "Sends a request and waits to be called back", activity_webhook,
+          "2108"),
+    SENDS("AzureFunctionActivity", "functionName method", "Calls an Azure Function",
+          activity_azure_function, "3608"),
+    SENDS("AzureFunction", "functionName method", "Calls an Azure Function",
+          activity_azure_function, "3608"),
+    SENDS("Teams", NULL, "Posts a Teams message", activity_teams),
+    SENDS("MicrosoftTeams", NULL, "Posts a Teams message", activity_teams),
+    SENDS("Office365Outlook", NULL, "Sends an email", activity_mail),
+    SENDS("Office365Email", NULL, "Sends an email", activity_mail),
+    SENDS("Email", NULL, "Sends an email", activity_mail),
+    SENDS("PBISemanticModelRefresh", NULL, "Asks for a semantic model's refresh", activity_refresh),
+    SENDS("RefreshSQLEndpoint", NULL, "Asks for a SQL endpoint's refresh", activity_refresh),
 
     NOT_RUNNABLE("TridentNotebook", "Runs a Fabric notebook"),
     NOT_RUNNABLE("SynapseNotebook", "Runs a Synapse notebook"),

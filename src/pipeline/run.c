@@ -3,7 +3,6 @@
 
 #include "base/datetime.h"
 #include "base/secret.h"
-#include "delta/delta.h"
 
 #include <string.h>
 
@@ -36,8 +35,8 @@ weft_status run_halt(run_state *run, const char *activity, const weft_error *err
     return err->code;
 }
 
-char *run_derive_id(const run_state *run, const char *path) {
-    g_autofree char *text = g_strconcat(run->group_id, "/", path, NULL);
+char *run_derive_id(const char *group_id, const char *path) {
+    g_autofree char *text = g_strconcat(group_id, "/", path, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     return g_strdup_printf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
                            hash + 18);
@@ -216,23 +215,11 @@ static void execute(run_state *run, pipeline_instance *instance, json_object *re
     json_set(record, "warnings", json_copy(run->warnings));
 }
 
-// Tables forget commit keys after a while, and a rerun could then double their rows.
-static weft_status check_age(const json_object *earlier, const weft_task *task, weft_error *err) {
-    const char *text = json_text(earlier, "triggerTime", "");
-    datetime began;
-    if (!datetime_parse(text, strlen(text), NULL, NULL, &began) ||
-        task_now(task) - datetime_to_microseconds(began) > DELTA_KEY_DAYS * G_TIME_SPAN_DAY) {
-        return error_set(err, WEFT_LIMIT, "run %s began more than %d days ago: start a new run",
-                         json_text(earlier, "groupId", ""), DELTA_KEY_DAYS);
-    }
-    return WEFT_OK;
-}
-
 weft_status pipeline_run(const workspace *project, history *store, const pipeline_request *request,
                          weft_task *task, pipeline_result *result, weft_error *err) {
     g_auto(workspace_item) wrapper = {0};
     const workspace_item *item = NULL;
-    TRY(request->rerun_of ? check_age(request->rerun_of, task, err) : WEFT_OK);
+    TRY(request->rerun_of ? rerun_check(project, store, request, task, err) : WEFT_OK);
     TRY(find_item(project, json_text(request->rerun_of, "file", request->item), &wrapper, &item,
                   err));
     g_autoptr(json_object) record = new_record(request, item, task);
@@ -269,6 +256,7 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
     }
     result->succeeded = !json_member(record, "error");
     result->misconfigured = run.verdict.code == WEFT_UNBOUND || run.verdict.code == WEFT_USAGE;
+    result->incomplete = result->misconfigured || run.verdict.code == WEFT_UNSUPPORTED;
     return history_find_run(store, json_text(record, "runId", ""), &result->run, err);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     activity_function *run;
     const char *error_code; // The service's code for its failures; may be NULL.
     const char *deferred;   // A member of typeProperties that the activity evaluates itself.
+    bool repeatable;        // It writes, but doing so twice is the same as once.
 } activity_kind;
 
 // Never NULL: an unknown type has a kind that cannot run.
@@ -32,9 +33,9 @@ const activity_kind *registry_find(const char *type);
 
 activity_function activity_append_variable, activity_azure_function, activity_delete,
     activity_execute_pipeline, activity_fail, activity_filter, activity_for_each,
-    activity_get_metadata, activity_if, activity_invoke_pipeline, activity_mail, activity_message,
-    activity_set_variable, activity_switch, activity_until, activity_validation, activity_wait,
-    activity_web, activity_webhook;
+    activity_get_metadata, activity_if, activity_invoke_pipeline, activity_mail, activity_refresh,
+    activity_teams, activity_set_variable, activity_switch, activity_until, activity_validation,
+    activity_wait, activity_web, activity_webhook;
 
 // --- graph.c: a pipeline's definition, checked and indexed once for a run ---
 
@@ -128,7 +129,7 @@ void run_condemn(run_state *run, const char *activity, const weft_error *err);
 // The same, and stops the run now. Returns the error's status.
 weft_status run_halt(run_state *run, const char *activity, const weft_error *err);
 // A GUID that is the same in each rerun. The caller frees it.
-char *run_derive_id(const run_state *run, const char *path);
+char *run_derive_id(const char *group_id, const char *path);
 // NULL when the run has too many threads: then the caller does the work itself.
 GThread *run_start_thread(run_state *run, GThreadFunc work, void *data);
 void run_join_thread(run_state *run, GThread *thread);
@@ -310,12 +311,13 @@ typedef enum {
     RECALL_ASSUME_DONE,
 } recall_decision;
 
+// Stops a rerun for the reason in `err`, and tells the user how to decide.
+weft_status recall_halt(run_step *step, weft_error *err);
 // Resolves the step and decides. Where going on could double or lose work, it halts the run.
 MUST_USE weft_status recall_decide(run_step *step, recall_decision *out, weft_error *err);
 
-// --- query.c ---
+// --- rerun_check.c ---
 
-// The rows of a query, as objects: on a connection, or with NULL over the lakehouses' tables.
-MUST_USE weft_status query_rows(const workspace *project, const char *connection_name,
-                                const char *sql, weft_task *task, json_object **out,
-                                weft_error *err);
+// Refuses a rerun that could no longer complete its run, before anything is done.
+MUST_USE weft_status rerun_check(const workspace *project, history *store,
+                                 const pipeline_request *request, weft_task *task, weft_error *err);

@@ -3,7 +3,7 @@
 // The file `seeded` counts the steps done, so a setup that failed goes on where it stopped, and its
 // lock makes other commands wait until the folder is ready.
 #include "copy/copy.h"
-#include "pipeline/run.h"
+#include "pipeline/pipeline.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -40,7 +40,7 @@ static weft_status apply_sql(const workspace *project, const json_object *step, 
     }
     const char *text = sql + (g_str_has_prefix(sql, "\xEF\xBB\xBF") ? strlen("\xEF\xBB\xBF") : 0);
     g_autoptr(json_object) rows = NULL;
-    return query_rows(project, json_text(step, "on", NULL), text, task, &rows, err);
+    return pipeline_query(project, json_text(step, "on", NULL), text, task, &rows, err);
 }
 
 static weft_status apply_run(const workspace *project, const json_object *step, weft_task *task,

@@ -143,7 +143,7 @@ static void publish(const run_step *step, json_object *output) {
         json_set_text(result, "pipelineName", row->pipeline);
         json_set_text(result, "pipelineRunId",
                       json_text(step->frame->instance->system, "RunId", ""));
-        g_autofree char *id = run_derive_id(step->run, step->path);
+        g_autofree char *id = run_derive_id(step->run->group_id, step->path);
         json_set_text(result, "activityRunId", id);
     }
     scope_publish(step, result);
@@ -183,7 +183,16 @@ static weft_status perform(run_step *step, activity_call *call, weft_error *err)
     if (node->kind->effect >= EFFECT_SENDS) {
         TRY(history_flush(step->run->recorder, HISTORY_SURVIVES_KILL, err));
     }
-    return node->kind->run(call, err);
+    // Loads settle an unknown outcome by their commit key, and requests by their method.
+    bool in_doubt =
+        call->outcome_unknown && node->kind->effect == EFFECT_WRITES && !node->kind->repeatable;
+    weft_status status = in_doubt ? error_set(err, WEFT_UNKNOWN_OUTCOME,
+                                              "its outcome is unknown: an earlier attempt broke "
+                                              "off, and the database holds no key that would tell")
+                                  : node->kind->run(call, err);
+    bool undecided = status == WEFT_UNKNOWN_OUTCOME;
+    return undecided && call->outcome_unknown && step->run->earlier ? recall_halt(step, err)
+                                                                    : status;
 }
 
 // Trying again cannot help with these.
@@ -225,7 +234,9 @@ static next_move attempt(run_step *step, const retry_policy *policy, activity_ca
     err.code = status;
     task_advance_clock(step->task, task_now(task));
     row->duration = task_now(task) - started;
-    row->unsettled = status == WEFT_UNKNOWN_OUTCOME || (status != WEFT_OK && call.outcome_unknown);
+    row->unsettled = status == WEFT_UNKNOWN_OUTCOME ||
+                     (status != WEFT_OK && call.outcome_unknown) ||
+                     (status == WEFT_CANCELLED && has_effect && step->node->kind->about.sends);
     secrecy_mark_credentials(call.output);
     if (is_secure(step, "secureOutput")) {
         secrecy_mark_secure(call.output);
@@ -250,7 +261,8 @@ static next_move attempt(run_step *step, const retry_policy *policy, activity_ca
 
 static void make_attempts(run_step *step, const retry_policy *policy) {
     const graph_node *node = step->node;
-    g_autofree char *key = node->kind->about.external ? run_derive_id(step->run, step->path) : NULL;
+    g_autofree char *key =
+        node->kind->about.external ? run_derive_id(step->run->group_id, step->path) : NULL;
     activity_call call = {.project = step->frame->instance->graph->project,
                           .pipeline = step->frame->instance->graph->item,
                           .name = node->name,

@@ -47,7 +47,7 @@ def execute(name, child, parameters=None, after=None, **properties):
     return activity(name, "ExecutePipeline", properties, after)
 
 
-def web(name, url, method="GET", after=None, policy=None, **properties):
+def request(name, url, method="GET", after=None, policy=None, **properties):
     properties = {"url": url, "method": method, **properties}
     return activity(name, "WebActivity", properties, after, policy=policy or {})
 
@@ -88,3 +88,40 @@ def last(record, name):
 def outbox(data_folder):
     path = data_folder / "outbox.jsonl"
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def lake_file(lakehouse, folder=None, name=None, kind="DelimitedText"):
+    """A Fabric dataset of files, in a lakehouse that `fabric_lakehouse` gave."""
+    location = {"type": "LakehouseLocation", "folderPath": folder, "fileName": name}
+    properties = {"location": location, "firstRowAsHeader": True}
+    return {"type": kind, "linkedService": lakehouse, "typeProperties": properties}
+
+
+def lake_table(lakehouse, table):
+    return {
+        "type": "LakehouseTable",
+        "linkedService": lakehouse,
+        "typeProperties": {"table": table},
+    }
+
+
+def load(name, lakehouse, file, table, after=None, **source):
+    """A Copy that appends Files/in/`file` to a table."""
+    source = {
+        "type": "DelimitedTextSource",
+        "datasetSettings": lake_file(lakehouse, "in", file),
+        **source,
+    }
+    sink = {
+        "type": "LakehouseTableSink",
+        "tableActionOption": "Append",
+        "datasetSettings": lake_table(lakehouse, table),
+    }
+    return activity(name, "Copy", {"source": source, "sink": sink}, after)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder

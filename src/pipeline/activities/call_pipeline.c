@@ -65,7 +65,7 @@ static weft_status call_child(activity_call *call, const char *reference, const 
     bool waits = true;
     TRY(value_flag(call->input, "waitOnCompletion", &waits, err));
     g_autofree char *child_path = g_strconcat(step->path, "/", NULL);
-    g_autofree char *id = run_derive_id(step->run, child_path);
+    g_autofree char *id = run_derive_id(step->run->group_id, child_path);
     g_autoptr(pipeline_instance) child = NULL;
     TRY(instance_new(step->run, item, parameters, id, step, &child, err));
     json_set_text(call->output, "pipelineName", item->name);

@@ -1,0 +1,23 @@
+// What the files of this module share.
+#pragma once
+#include "testing/testing.h"
+
+// Adds {what, expected, actual} to `failures` for each place where `actual` differs.
+void match_value(const char *what, const json_object *expected, const json_object *actual,
+                 json_object *failures);
+void match_fail(const char *what, const json_object *expected, const json_object *actual,
+                json_object *failures);
+
+// Holds a run record, the outbox and the tables against a test's `expect`.
+MUST_USE weft_status expect_all(const workspace *project, const json_object *expect,
+                                const json_object *record, weft_task *task, json_object *failures,
+                                weft_error *err);
+
+// Fails with WEFT_USAGE unless `object` is an object whose members are all among `known`.
+MUST_USE weft_status check_members(const json_object *object, const char *what,
+                                   const char *const *known, weft_error *err);
+// Whether some pipeline has an activity of this name, or "pipeline/name".
+bool coverage_knows(const workspace *project, const char *name);
+
+// The same workspace, with each bound folder replaced by a copy in its data folder.
+MUST_USE weft_status sandbox_open(const workspace *project, workspace **out, weft_error *err);

@@ -75,6 +75,10 @@ void convert_rules_free(convert_rules *rules) {
     }
 }
 
+bool convert_uses_decimal_comma(const convert_rules *rules) {
+    return strcmp(rules->decimal_mark, ",") == 0;
+}
+
 static bool is_number(type_kind kind) {
     return kind >= TYPE_BOOLEAN && kind <= TYPE_DECIMAL;
 }

@@ -14,6 +14,8 @@ MUST_USE weft_status convert_rules_new(const json_object *settings, convert_rule
 void convert_rules_free(convert_rules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(convert_rules, convert_rules_free)
 
+bool convert_uses_decimal_comma(const convert_rules *rules);
+
 // Whether any value of `from` could convert. Struct members match by name, in any case.
 bool convert_is_possible(const data_field *from, const data_field *to);
 

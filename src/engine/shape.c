@@ -151,6 +151,9 @@ static const data_field *mapped_type(const plan_column *column, const data_field
 // A type that a later file needed wins over the first file's.
 static data_field *known_type(const plan_run *run, const offered_column *column) {
     data_field *known = column ? format_known_type(&run->read_options, column->name) : NULL;
+    if (known && known->kind == TYPE_NULL) { // No value yet, so the reader's stand-in holds.
+        g_clear_pointer(&known, field_free);
+    }
     return known || !column ? known : field_copy(column->field);
 }
 

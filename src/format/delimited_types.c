@@ -90,7 +90,8 @@ bool types_convert(const text_piece *piece, size_t column, const column_vector *
         column_vector values = as_values(piece, text, field->kind, memory);
         return convert_to_guessed(&values, field, memory, out) == text->length;
     }
-    bool has_culture = json_text(reader->options->settings, "culture", NULL);
+    bool has_culture =
+        json_text(reader->options->settings, "culture", NULL); // Knows its own marks.
     column_vector values = field->kind == TYPE_STRING || has_culture
                                ? *text
                                : as_values(piece, text, field->kind, memory);
@@ -257,6 +258,9 @@ static weft_status guess_types(delimited_reader *reader, byte_span rows, weft_er
 weft_status types_choose(delimited_reader *reader, byte_span rows, weft_error *err) {
     reader->typings = g_new0(column_typing, reader->schema->child_count);
     TRY(convert_rules_new(reader->options->settings, &reader->rules, err));
+    if (json_text(reader->options->settings, "culture", NULL)) {
+        reader->layout.decimal_comma = convert_uses_decimal_comma(reader->rules);
+    }
     for (size_t i = 0; i < reader->schema->child_count; i++) {
         data_field *field = reader->schema->children[i];
         g_autoptr(data_field) fixed = format_type_is_fixed(reader->options, field->name)

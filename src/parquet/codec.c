@@ -8,7 +8,7 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { ZSTD_LEVEL = 1, GZIP_LEVEL = 4, HADOOP_PREFIX = 8, SMALLEST_OWN_SNAPPY = 4096 };
+enum { ZSTD_LEVEL = 1, GZIP_LEVEL = 4, HADOOP_PREFIX = 8 };
 
 typedef struct {
     ZSTD_CCtx *zstd_compressor;
@@ -53,12 +53,7 @@ size_t parquet_compress(parquet_codec codec, const void *bytes, size_t length, v
     bytes = length > 0 ? bytes : "";
     switch (codec) {
     case PARQUET_SNAPPY:
-        // Clearing our own hash table would take longer than the library needs for a small page.
-        if (length >= SMALLEST_OWN_SNAPPY) {
-            return parquet_compress_snappy(bytes, length, out);
-        }
-        snappy_compress(bytes, length, out, &size);
-        return size;
+        return parquet_compress_snappy(bytes, length, out);
     case PARQUET_GZIP:
         if (!contexts->gzip_compressor) {
             contexts->gzip_compressor = libdeflate_alloc_compressor(GZIP_LEVEL);

@@ -3,14 +3,6 @@
 
 enum { GROUP = 8, LONGEST_RUN_HEADER = 12, PACKING_SLACK = 16 };
 
-static uint8_t *put_varint(uint8_t *out, size_t value) {
-    for (; value >= 0x80; value >>= 7) {
-        *out++ = (uint8_t)(value | 0x80);
-    }
-    *out++ = (uint8_t)value;
-    return out;
-}
-
 static uint8_t *put_run(uint8_t *out, uint16_t value, size_t count, int width) {
     out = put_varint(out, count << 1);
     memcpy(out, &value, sizeof value);

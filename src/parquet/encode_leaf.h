@@ -19,6 +19,14 @@ static inline void *bytes_extend(GByteArray *bytes, size_t size) {
     return g_byte_array_set_size(bytes, start + (guint)size)->data + start;
 }
 
+static inline uint8_t *put_varint(uint8_t *out, size_t value) {
+    for (; value >= 0x80; value >>= 7) {
+        *out++ = (uint8_t)(value | 0x80);
+    }
+    *out++ = (uint8_t)value;
+    return out;
+}
+
 // The first eight bytes, with zeros for those that the span lacks.
 static inline uint64_t span_head(byte_span span, bool padded) {
     if (padded || span.length >= 8) {

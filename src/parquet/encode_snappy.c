@@ -1,7 +1,10 @@
-// A Snappy compressor. On text the library's spends most of its time on mispredicted branches, and
-// would be the larger part of a load. This one goes over a stretch twice with hardly a branch:
-// first to look positions up in the hash table, then to write the matches.
-#include "parquet/page.h"
+// Snappy compression. The library spends most of its time on mispredicted branches, and would be
+// the larger part of a load. Here are two ways that hardly branch: one for 8-byte numbers, and one
+// for text. A page takes the first that does about as well as the library on a sample, else the
+// library.
+#include "parquet/encode_leaf.h"
+
+#include <snappy-c.h>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -17,6 +20,9 @@ enum {
     HEAD = 8,
     TAIL = 64,
     MOST_SKIPPED_STRETCHES = 31,
+    WORD_HASH_BITS = 12,
+    SAMPLE = 4 << 10,
+    SMALLEST_SAMPLED_PAGE = 8 * SAMPLE,
 };
 
 typedef struct {
@@ -131,7 +137,8 @@ static uint8_t *put_matches(const match_finder *finder, snappy_block *progress, 
     return out;
 }
 
-static uint8_t *compress_block(const uint8_t *bytes, size_t length, uint8_t *out) {
+// Goes over each stretch twice: to look positions up in the hash table, then to write the matches.
+static uint8_t *compress_text(const uint8_t *bytes, size_t length, uint8_t *out) {
     snappy_block block = {bytes, length > TAIL ? (length - TAIL) / 8 * 8 : 0};
     match_finder finder;
     for (size_t i = 0; i < ARRAY_LENGTH(finder.table); i++) {
@@ -149,15 +156,85 @@ static uint8_t *compress_block(const uint8_t *bytes, size_t length, uint8_t *out
     return put_literal(out, bytes + block.written, length - block.written);
 }
 
-size_t parquet_compress_snappy(const uint8_t *bytes, size_t length, uint8_t *out) {
-    uint8_t *next = out;
-    size_t rest = length;
-    for (; rest >= 0x80; rest >>= 7) {
-        *next++ = (uint8_t)(rest | 0x80);
+// Gives the last position at which `key` was entered, or perhaps another's, and enters this one.
+static inline size_t exchange(uint16_t *table, uint64_t key, size_t position) {
+    uint16_t *slot = &table[key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - WORD_HASH_BITS)];
+    size_t last = *slot;
+    *slot = (uint16_t)position;
+    return last;
+}
+
+// How many low bytes must be written out, above the distance to a source: the least is the best.
+static inline uint32_t rate_source(const uint8_t *bytes, size_t position, size_t source) {
+    uint64_t difference = parquet_load64(bytes + position) ^ parquet_load64(bytes + source);
+    uint32_t differing = (63U ^ (uint32_t)__builtin_clzll(difference | 1)) / 8 + (difference != 0);
+    return differing << 16 | (uint32_t)(position - source);
+}
+
+// Each number becomes its low bytes and a copy of its high ones: from the number before it, the
+// last that is equal, or the last that is equal but for `ignored_bits`. Numbers end where the block
+// does.
+static uint8_t *compress_words(const uint8_t *bytes, size_t length, int ignored_bits,
+                               uint8_t *out) {
+    size_t start = MIN(length % 8 + 8, length);
+    uint16_t equal[1 << WORD_HASH_BITS], alike[1 << WORD_HASH_BITS];
+    for (size_t i = 0; i < ARRAY_LENGTH(equal); i++) {
+        equal[i] = alike[i] = length % 8;
     }
-    *next++ = (uint8_t)rest;
-    for (size_t start = 0; start < length; start += BLOCK) {
-        next = compress_block(bytes + start, MIN(length - start, (size_t)BLOCK), next);
+    out = put_literal(out, bytes, start);
+    for (size_t position = start; position < length; position += 8) {
+        uint64_t word = parquet_load64(bytes + position);
+        uint32_t previous = rate_source(bytes, position, position - 8);
+        uint32_t same = rate_source(bytes, position, exchange(equal, word, position));
+        uint32_t best =
+            rate_source(bytes, position, exchange(alike, word >> ignored_bits, position));
+        best = MIN(best, previous);
+        best = MIN(best, same);
+        size_t literal = best >> 16 > 4 ? 8 : best >> 16;
+        *out = (uint8_t)((literal - 1) << 2);
+        memcpy(out + 1, &word, sizeof word);
+        out += literal + (literal > 0);
+        uint8_t *end = put_copy(out, (uint16_t)best, 8 - literal);
+        out = literal < 8 ? end : out;
+    }
+    return out;
+}
+
+// A way is the bits that compress_words ignores, or one of these.
+enum { AS_TEXT = -1, BY_LIBRARY = -2 };
+
+static uint8_t *compress_block(int way, const uint8_t *bytes, size_t length, uint8_t *out) {
+    return way == AS_TEXT ? compress_text(bytes, length, out)
+                          : compress_words(bytes, length, way, out);
+}
+
+static int choose_way(const uint8_t *bytes, size_t length, uint8_t *scratch) {
+    static const int ways[] = {24, 16, AS_TEXT};
+    const uint8_t *sample = bytes + length - length / 16 * 8;
+    size_t usual = snappy_max_compressed_length(SAMPLE);
+    snappy_compress((const char *)sample, SAMPLE, (char *)scratch, &usual);
+    // The library is quickest of all at passing over what does not compress.
+    for (size_t i = 0; usual < SAMPLE - SAMPLE / 32 && i < ARRAY_LENGTH(ways); i++) {
+        size_t size = (size_t)(compress_block(ways[i], sample, SAMPLE, scratch) - scratch);
+        if (size <= usual + usual / 14 && (ways[i] == AS_TEXT || size < SAMPLE - SAMPLE / 8)) {
+            return ways[i];
+        }
+    }
+    return BY_LIBRARY;
+}
+
+size_t parquet_compress_snappy(const uint8_t *bytes, size_t length, uint8_t *out) {
+    int way = length < SMALLEST_SAMPLED_PAGE ? BY_LIBRARY : choose_way(bytes, length, out);
+    if (way == BY_LIBRARY) {
+        size_t size = snappy_max_compressed_length(length);
+        snappy_compress((const char *)bytes, length, (char *)out, &size);
+        return size;
+    }
+    uint8_t *next = put_varint(out, length);
+    // The first block is the short one, so that every block ends with a whole number.
+    for (size_t start = 0, size = (length - 1) % BLOCK + 1; start < length;
+         start += size, size = BLOCK) {
+        next = compress_block(way, bytes + start, size, next);
     }
     return (size_t)(next - out);
 }

@@ -36,6 +36,8 @@ struct net_transfer {
     bool started;
     bool has_head;
     bool finished;
+    bool may_pause; // Not while libcurl decompresses: it would hold the result instead.
+    bool paused;
     int64_t received;
     GString *pending; // What arrived while nobody was receiving; `taken` bytes of it are gone.
     size_t taken;
@@ -108,6 +110,11 @@ static weft_status check_size(net_transfer *transfer, weft_error *err) {
 static size_t on_body(char *bytes, size_t size, size_t count, void *data) {
     net_transfer *transfer = data;
     size_t length = size * count;
+    // Left alone, libcurl takes up to a hundred buffers from a fast server in one call.
+    if (transfer->may_pause && transfer->pending->len - transfer->taken >= RECEIVE_BYTES) {
+        transfer->paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
     transfer->received += (int64_t)length;
     if (check_size(transfer, &transfer->failure) != WEFT_OK) {
         return 0;
@@ -143,6 +150,10 @@ static int64_t bytes_moved(const net_transfer *transfer) {
     return transfer->received + transfer->has_head + sent;
 }
 
+static weft_status outcome(const net_transfer *transfer, weft_error *err) {
+    return transfer->failure.code == WEFT_OK ? WEFT_OK : error_copy(err, &transfer->failure);
+}
+
 // Returns once something has moved or the transfer has ended. Only time spent waiting here counts
 // as silence, so a slow reader is not taken for a stalled server.
 static weft_status advance(net_transfer *transfer, weft_error *err) {
@@ -152,6 +163,11 @@ static weft_status advance(net_transfer *transfer, weft_error *err) {
         curl_multi_add_handle(multi, transfer->handles->easy);
     }
     int64_t moved = bytes_moved(transfer);
+    if (transfer->paused) {
+        transfer->paused = false;
+        curl_easy_pause(transfer->handles->easy, CURLPAUSE_CONT);
+        TRY(outcome(transfer, err));
+    }
     int64_t patience = transfer->has_head ? transfer->stall_timeout : transfer->answer_timeout;
     for (int64_t start = g_get_monotonic_time(); g_get_monotonic_time() - start < patience;) {
         TRY(task_check(transfer->task, err));
@@ -174,10 +190,6 @@ static weft_status advance(net_transfer *transfer, weft_error *err) {
                          transfer->address, seconds, transfer->received);
     }
     return error_set(err, WEFT_IO, "%s gave no answer within %g s", transfer->address, seconds);
-}
-
-static weft_status outcome(const net_transfer *transfer, weft_error *err) {
-    return transfer->failure.code == WEFT_OK ? WEFT_OK : error_copy(err, &transfer->failure);
 }
 
 static void set_options(net_transfer *transfer, const char *url, const json_object *binding) {
@@ -285,6 +297,7 @@ weft_status transfer_open(const json_object *binding, const net_request *request
     g_autoptr(net_transfer) transfer = NULL;
     TRY(transfer_new(request->url, binding, request->timeout, task, &transfer, err));
     transfer->largest = request->largest_response;
+    transfer->may_pause = request->as_stored;
     CURL *easy = transfer->handles->easy;
 
     // A handle carries one transfer at a time, so HTTP/2 would add only copying and flow control.

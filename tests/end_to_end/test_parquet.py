@@ -1,4 +1,4 @@
-"""Parquet into Delta and Parquet: the right values by every route, and pages kept where they can be."""
+"""Parquet into Delta and Parquet: the right values by every route, for the least work."""
 
 import datetime
 import json

@@ -97,7 +97,7 @@ static weft_status delete_table(const activity_call *call, const workspace_datas
                          table);
     }
     g_clear_pointer(&store, storage_unref);
-    TRY(workspace_locate_table(call->project, dataset, &store, err));
+    TRY(workspace_locate_table(call->project, dataset, &store, NULL, err));
     TRY(select_existing(call, store, &(storage_selection){.recursive = true}, deleted, err));
     // The log goes first, so that no reader finds a table that lacks files.
     weft_status status = storage_delete(store, "_delta_log", call->task, err);

@@ -1,4 +1,5 @@
 // weft sql: queries over the lakehouses, or on a connection, from the command line or a prompt.
+#include "base/convert.h"
 #include "cli/cli.h"
 #include "database/database.h"
 #include "lakehouse/lakehouse.h"
@@ -48,10 +49,24 @@ static weft_status open_connection(const workspace *project, sql_target *target,
     return database_open(binding, target->task, &target->connection, err);
 }
 
+static weft_status print_plan(G_GNUC_UNUSED void *data, const record_batch *batch,
+                              G_GNUC_UNUSED bool *stop, G_GNUC_UNUSED weft_error *err) {
+    g_autoptr(GString) drawing = g_string_new(NULL);
+    for (size_t row = 0; row < batch->rows; row++) {
+        convert_write_text(drawing, &batch->columns[1], row);
+    }
+    fputs(drawing->str, stdout);
+    return WEFT_OK;
+}
+
 static weft_status run_query(const sql_target *target, const char *sql, weft_error *err) {
     g_autoptr(row_reader) rows = NULL;
     TRY(target->connection ? database_query(target->connection, sql, &rows, err)
                            : lakehouse_sql_query(target->tables, sql, &rows, err));
+    if (rows && target->style == CLI_TABLE &&
+        field_find(rows->schema, "explain_value", MATCH_EXACT) == 1) {
+        return rows_each(rows, target->task, print_plan, NULL, err);
+    }
     if (rows && rows->schema->child_count > 0) {
         return cli_print_rows(rows, target->style, target->task, err);
     }

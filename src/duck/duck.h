@@ -59,6 +59,10 @@ struct duck_table {
     // Opens a reader of the request's columns. The request outlives the reader.
     weft_status (*scan)(duck_table *table, const duck_request *request, row_reader **out,
                         weft_error *err);
+    // Optional. May give a query, which the caller frees, to stand for the table in one SELECT. It
+    // must have at least the rows that pass `filter`.
+    weft_status (*as_sql)(duck_table *table, const duck_filter *filter, char **out,
+                          weft_error *err);
 };
 
 // Asked for each table that a query names and DuckDB lacks. `names` is NULL-terminated. It leaves

@@ -4,6 +4,14 @@
 
 duck_library duckdb;
 
+// Searching DuckDB for its own symbols before weft's many libraries saves a fifth of a short query.
+// But it would also pass over an allocator that a sanitizer or the user has put in malloc's place.
+static int loading_mode(void) {
+    return dlsym(RTLD_DEFAULT, "malloc") == dlsym(RTLD_DEFAULT, "__libc_malloc")
+               ? RTLD_LAZY | RTLD_DEEPBIND
+               : RTLD_LAZY;
+}
+
 // NULL, or why the library cannot be used.
 static void *load_once(G_GNUC_UNUSED void *unused) {
 #define DUCK_ENTRY(name) {"duckdb_v2_" #name, (void **)&duckdb.name},
@@ -11,9 +19,10 @@ static void *load_once(G_GNUC_UNUSED void *unused) {
         const char *name;
         void **address;
     } symbols[] = {DUCK_FUNCTIONS(DUCK_ENTRY)};
+    int mode = loading_mode();
     // Where the build found it, then wherever this machine keeps libraries: as a run path works.
-    void *library = dlopen(WEFT_DUCKDB_LIBRARY, RTLD_LAZY);
-    library = library ? library : dlopen("libduckdb.so", RTLD_LAZY);
+    void *library = dlopen(WEFT_DUCKDB_LIBRARY, mode);
+    library = library ? library : dlopen("libduckdb.so", mode);
     for (size_t i = 0; library && i < ARRAY_LENGTH(symbols); i++) {
         *symbols[i].address = dlsym(library, symbols[i].name);
         library = *symbols[i].address ? library : NULL;

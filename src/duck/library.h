@@ -10,23 +10,24 @@
 // clang-format off
 #define DUCK_FUNCTIONS(X)                                                                          \
     X(arena_allocate) X(config_set_option_text) X(connection_create) X(connection_destroy)         \
-    X(connection_get_config) X(connection_get_factory) X(connection_register_replacement_scan)     \
-    X(connection_register_table_function) X(context_get_factory) X(data_chunk_create)              \
-    X(data_chunk_destroy) X(data_chunk_get_size) X(data_chunk_get_vector) X(environment_create)    \
-    X(environment_destroy) X(error_info_destroy) X(error_info_get_code) X(error_info_get_text)     \
-    X(error_info_set_code) X(error_info_set_text) X(expression_column_ref_get_index)               \
-    X(expression_constant_get_value) X(expression_get_child) X(expression_get_child_count)         \
-    X(expression_get_type) X(factory_create_type_from_text) X(function_bind_get_arg_value)         \
-    X(function_bind_get_user_data) X(function_bind_set_bind_data)                                  \
+    X(connection_get_config) X(connection_get_factory) X(connection_interrupt)                     \
+    X(connection_register_replacement_scan) X(connection_register_table_function)                  \
+    X(context_get_factory) X(data_chunk_create) X(data_chunk_destroy) X(data_chunk_get_size)       \
+    X(data_chunk_get_vector) X(environment_create) X(environment_destroy) X(error_info_destroy)    \
+    X(error_info_get_code) X(error_info_get_text) X(error_info_set_code) X(error_info_set_text)    \
+    X(expression_column_ref_get_index) X(expression_constant_get_value) X(expression_get_child)    \
+    X(expression_get_child_count) X(expression_get_type) X(factory_create_type_from_text)          \
+    X(function_bind_get_arg_value) X(function_bind_get_user_data) X(function_bind_set_bind_data)   \
     X(function_signature_add_parameter) X(instance_attach) X(instance_create_with_options)         \
     X(instance_destroy) X(logical_type_destroy) X(logical_type_get_id) X(logical_type_get_name)    \
     X(logical_type_get_param) X(logical_type_get_param_count) X(logical_type_is_equal)             \
-    X(parse_sql) X(qname_create) X(qname_destroy) X(qname_get_part) X(qname_get_part_count)        \
-    X(replacement_scan_add_argument) X(replacement_scan_create) X(replacement_scan_destroy)        \
-    X(replacement_scan_get_name) X(replacement_scan_get_user_data)                                 \
-    X(replacement_scan_set_callback) X(replacement_scan_set_function_name)                         \
-    X(replacement_scan_set_user_data) X(result_destroy) X(result_get_result_type)                  \
-    X(result_get_schema) X(result_step) X(result_wait) X(schema_destroy) X(schema_get_count)       \
+    X(parse_sql) X(prepared_statement_create) X(prepared_statement_destroy) X(qname_create)        \
+    X(qname_destroy) X(qname_get_part) X(qname_get_part_count) X(replacement_scan_add_argument)    \
+    X(replacement_scan_create) X(replacement_scan_destroy) X(replacement_scan_get_name)            \
+    X(replacement_scan_get_user_data) X(replacement_scan_set_callback)                             \
+    X(replacement_scan_set_function_name) X(replacement_scan_set_subquery)                         \
+    X(replacement_scan_set_user_data) X(result_destroy) X(result_fetch_chunk)                      \
+    X(result_get_result_type) X(result_get_schema) X(schema_destroy) X(schema_get_count)           \
     X(schema_get_field) X(sql_statement_destroy) X(sql_statement_get_type) X(statement_execute)    \
     X(statement_iterator_destroy) X(statement_iterator_next)                                       \
     X(table_function_bind_add_result_column) X(table_function_bind_set_cardinality)                \
@@ -65,6 +66,7 @@ MUST_USE weft_status duck_load_library(weft_error *err);
     G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(duckdb_v2_##kind##_handle, duckdb.kind##_destroy)
 DUCK_CLEANUP(data_chunk)
 DUCK_CLEANUP(logical_type)
+DUCK_CLEANUP(prepared_statement)
 DUCK_CLEANUP(qname)
 DUCK_CLEANUP(replacement_scan)
 DUCK_CLEANUP(result)

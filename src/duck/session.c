@@ -45,7 +45,23 @@ static weft_status settle(duck_session *session, weft_status status, weft_error 
     if (status != WEFT_OK && session->failure.code != WEFT_OK) {
         return error_move(err, &session->failure);
     }
+    if (status != WEFT_OK) {
+        TRY(task_check(session->task, err));
+    }
     return status;
+}
+
+// A query can run for long without returning, so a thread stops it when the task is cancelled.
+static void *watch_task(void *data) {
+    enum { WATCH_MICROSECONDS = 50 * 1000 };
+    duck_session *session = data;
+    while (!g_async_queue_timeout_pop(session->closing, WATCH_MICROSECONDS)) {
+        g_auto(weft_error) reason = {0};
+        if (task_check(session->task, &reason) != WEFT_OK) {
+            duckdb.connection_interrupt(session->connection, NULL);
+        }
+    }
+    return NULL;
 }
 
 static weft_status start_instance(duck_session *session, weft_error *err) {
@@ -85,6 +101,7 @@ weft_status duck_open(weft_task *task, duck_session **out, weft_error *err) {
     session->task = task;
     session->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     session->tables = g_ptr_array_new();
+    session->queries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GError) problem = NULL;
     session->spill_folder = g_dir_make_tmp("weft-sql-XXXXXX", &problem);
     if (!session->spill_folder) {
@@ -92,6 +109,8 @@ weft_status duck_open(weft_task *task, duck_session **out, weft_error *err) {
     }
     TRY(start_instance(session, err));
     TRY(duck_register_tables(session, err));
+    session->closing = g_async_queue_new();
+    session->watcher = g_thread_new("duck-watcher", watch_task, session);
     *out = g_steal_pointer(&session);
     return WEFT_OK;
 }
@@ -100,6 +119,11 @@ void duck_close(duck_session *session) {
     if (!session) {
         return;
     }
+    if (session->watcher) {
+        g_async_queue_push(session->closing, session);
+        g_thread_join(session->watcher);
+        g_async_queue_unref(session->closing);
+    }
     duckdb.connection_destroy(&session->connection);
     duckdb.instance_destroy(&session->instance);
     duckdb.environment_destroy(&session->environment);
@@ -107,36 +131,36 @@ void duck_close(duck_session *session) {
         g_rmdir(session->spill_folder);
     }
     g_free(session->spill_folder);
+    g_clear_pointer(&session->calls, g_ptr_array_unref);
+    g_hash_table_unref(session->queries);
     g_hash_table_unref(session->readers);
     g_ptr_array_unref(session->tables);
     error_clear(&session->failure);
     g_free(session);
 }
 
-// Steps rather than blocks, so that a cancelled task stops the query. *chunk is NULL at the end.
-static weft_status next_chunk(duck_session *session, duckdb_v2_result_handle result,
-                              duckdb_v2_data_chunk_handle *chunk, weft_error *err) {
-    for (;;) {
-        DUCKDB_V2_RESULT_STEP_STATUS step = DUCKDB_V2_RESULT_STEP_STATUS_WAITING;
-        TRY(task_check(session->task, err));
-        DUCK_TRY(result_step, result, chunk, &step);
-        if (step == DUCKDB_V2_RESULT_STEP_STATUS_CANCELLED) {
-            return error_set(err, WEFT_CANCELLED, "the query was interrupted");
-        }
-        if (step != DUCKDB_V2_RESULT_STEP_STATUS_WAITING) {
-            return WEFT_OK;
-        }
-        DUCK_TRY(result_wait, result);
-    }
+// *chunk is NULL at the end.
+static weft_status next_chunk(duckdb_v2_result_handle result, duckdb_v2_data_chunk_handle *chunk,
+                              weft_error *err) {
+    DUCK_TRY(result_fetch_chunk, result, chunk);
+    return WEFT_OK;
 }
 
-static weft_status drain(duck_session *session, duckdb_v2_result_handle result, weft_error *err) {
+static weft_status drain(duckdb_v2_result_handle result, weft_error *err) {
     for (bool more = result != NULL; more;) {
         g_auto(duckdb_v2_data_chunk_handle) chunk = NULL;
-        TRY(next_chunk(session, result, &chunk, err));
+        TRY(next_chunk(result, &chunk, err));
         more = chunk != NULL;
     }
     return WEFT_OK;
+}
+
+// A trial plan shows what a statement asks of each table, which may then offer a faster way.
+static weft_status try_plan(duck_session *session, duckdb_v2_sql_statement_handle statement,
+                            weft_error *err) {
+    g_auto(duckdb_v2_prepared_statement_handle) plan = NULL;
+    DUCK_TRY(prepared_statement_create, session->connection, statement, false, &plan);
+    return duck_ask_for_queries(session, err);
 }
 
 // Runs all statements but the last, which it starts. *result stays NULL if there is none.
@@ -157,8 +181,16 @@ static weft_status start_statements(duck_session *session, const char *sql,
             type == DUCKDB_V2_STATEMENT_TYPE_UPDATE_EXTENSIONS) {
             return error_set(err, WEFT_UNSUPPORTED, "weft does not install or load extensions");
         }
-        TRY(drain(session, *result, err));
+        TRY(drain(*result, err));
         duckdb.result_destroy(result);
+        g_ptr_array_set_size(session->calls, 0);
+        g_hash_table_remove_all(session->queries);
+        bool only_reads =
+            type == DUCKDB_V2_STATEMENT_TYPE_SELECT || type == DUCKDB_V2_STATEMENT_TYPE_EXPLAIN;
+        // Planning reads the start of a file, which a pipe would not give again.
+        if (session->resolve && only_reads && !strstr(sql, "/dev/")) {
+            TRY(try_plan(session, statement, err));
+        }
         DUCK_TRY(statement_execute, session->connection, statement, NULL, NULL, 0, result);
     }
 }
@@ -166,7 +198,7 @@ static weft_status start_statements(duck_session *session, const char *sql,
 weft_status duck_execute(duck_session *session, const char *sql, weft_error *err) {
     g_auto(duckdb_v2_result_handle) result = NULL;
     TRY(settle(session, start_statements(session, sql, &result, err), err));
-    return settle(session, drain(session, result, err), err);
+    return settle(session, drain(result, err), err);
 }
 
 typedef struct {
@@ -194,12 +226,22 @@ static void destroy_type(void *type) {
     duckdb.logical_type_destroy(type);
 }
 
+// A name that repeats is numbered, as DuckDB does in a subquery.
+static void add_column(data_field *schema, data_field *field) {
+    g_autofree char *name = g_strdup(field->name);
+    for (int number = 1; field_find(schema, field->name, MATCH_EXACT) >= 0; number++) {
+        g_free(field->name);
+        field->name = g_strdup_printf("%s_%d", name, number);
+    }
+    field_add(schema, field);
+}
+
 static weft_status describe_result(query_rows *query, weft_error *err) {
     DUCKDB_V2_RESULT_TYPE kind = DUCKDB_V2_RESULT_TYPE_NOTHING;
     DUCK_TRY(result_get_result_type, query->result, &kind);
     if (kind == DUCKDB_V2_RESULT_TYPE_NOTHING) {
         duckdb.data_chunk_destroy(&query->chunk);
-        return drain(query->session, query->result, err);
+        return drain(query->result, err);
     }
     g_auto(duckdb_v2_schema_handle) schema = NULL;
     idx_t count = 0;
@@ -216,7 +258,7 @@ static weft_status describe_result(query_rows *query, weft_error *err) {
         bool same = false;
         DUCK_TRY(schema_get_field, schema, i, &name, &type);
         TRY(duck_field_of(name, type, &field, err));
-        field_add(query->schema, field);
+        add_column(query->schema, field);
         TRY(duck_type_of(query->session->factory, field, &own_types[i], err));
         DUCK_TRY(logical_type_is_equal, type, own_types[i], &same);
         query->must_cast[i] = !same;
@@ -231,7 +273,7 @@ static weft_status read_chunk(query_rows *query, arena *memory, record_batch *ba
     while (rows == 0) {
         if (query->must_fetch) {
             duckdb.data_chunk_destroy(&query->chunk);
-            TRY(next_chunk(query->session, query->result, &query->chunk, err));
+            TRY(next_chunk(query->result, &query->chunk, err));
         }
         query->must_fetch = query->chunk != NULL;
         if (!query->chunk) {
@@ -267,7 +309,7 @@ static weft_status start_query(query_rows *query, const char *sql, weft_error *e
         return WEFT_OK;
     }
     // The columns of a PIVOT are known only once it has begun.
-    TRY(next_chunk(query->session, query->result, &query->chunk, err));
+    TRY(next_chunk(query->result, &query->chunk, err));
     return describe_result(query, err);
 }
 

@@ -10,10 +10,14 @@ struct duck_session {
     duckdb_v2_instance_handle instance;
     duckdb_v2_connection_handle connection;
     duckdb_v2_factory_handle factory;
+    GThread *watcher;
+    GAsyncQueue *closing; // Anything pushed here ends the watcher.
     duck_resolver resolve;
     void *resolver_data;
     GHashTable *readers; // Names to the tables of duck_add_reader.
     GPtrArray *tables;   // Borrowed. A call of the table function gives an index into these.
+    GPtrArray *calls;    // Of that function, in the statement that was planned last.
+    GHashTable *queries; // Tables to the SQL that stands for them in this statement.
     GMutex failure_lock;
     weft_error failure; // The first of a callback's, which DuckDB passes on only as text.
 };
@@ -33,6 +37,9 @@ weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err);
 
 // tables.c
 MUST_USE weft_status duck_register_tables(duck_session *session, weft_error *err);
+
+// Asks the tables of the statement just planned for SQL to stand for them; see duck_table.
+MUST_USE weft_status duck_ask_for_queries(duck_session *session, weft_error *err);
 
 // filter.c. The conditions of a pushdown as one filter, in `memory`.
 duck_filter duck_read_filters(duckdb_v2_table_function_filter_pushdown_info_handle info,

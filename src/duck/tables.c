@@ -74,6 +74,11 @@ static weft_status replace_name(duck_session *session, duckdb_v2_replacement_sca
     if (!table) {
         return WEFT_OK;
     }
+    const char *query = g_hash_table_lookup(session->queries, table);
+    if (query) {
+        DUCK_TRY(replacement_scan_set_subquery, info, DUCK_TEXT(query));
+        return WEFT_OK;
+    }
     duckdb_v2_factory_handle factory = NULL;
     g_auto(duckdb_v2_qname_handle) function = NULL;
     g_auto(duckdb_v2_value_handle) index = NULL;
@@ -126,6 +131,7 @@ static weft_status bind_call(duck_session *session, duckdb_v2_function_bind_info
     }
     table_call *call = g_atomic_rc_box_new0(table_call);
     *call = (table_call){session, table};
+    g_ptr_array_add(session->calls, g_atomic_rc_box_acquire(call));
     duckdb_v2_opaque data = {call, release_call};
     DUCK_TRY(function_bind_set_bind_data, info, &data);
     return WEFT_OK;
@@ -325,6 +331,7 @@ static weft_status register_function(duck_session *session, weft_error *err) {
 }
 
 weft_status duck_register_tables(duck_session *session, weft_error *err) {
+    session->calls = g_ptr_array_new_with_free_func(release_call);
     TRY(register_function(session, err));
     g_auto(duckdb_v2_replacement_scan_handle) replacement = NULL;
     duckdb_v2_opaque data = {session};
@@ -332,6 +339,31 @@ weft_status duck_register_tables(duck_session *session, weft_error *err) {
     DUCK_TRY(replacement_scan_set_callback, replacement, on_unknown_name);
     DUCK_TRY(replacement_scan_set_user_data, replacement, &data);
     DUCK_TRY(connection_register_replacement_scan, session->connection, replacement);
+    return WEFT_OK;
+}
+
+weft_status duck_ask_for_queries(duck_session *session, weft_error *err) {
+    const GPtrArray *calls = session->calls;
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    g_autofree duck_filter *filters = g_new(duck_filter, calls->len);
+    for (guint i = 0; i < calls->len; i++) {
+        duck_table *table = ((table_call *)calls->pdata[i])->table;
+        if (!table->as_sql || !g_hash_table_add(asked, table)) {
+            continue;
+        }
+        duck_filter any_mention = {DUCK_ANY, .children = filters};
+        for (guint j = i; j < calls->len; j++) {
+            const table_call *call = calls->pdata[j];
+            if (call->table == table) {
+                filters[any_mention.child_count++] = call->filter;
+            }
+        }
+        char *query = NULL;
+        TRY(table->as_sql(table, &any_mention, &query, err));
+        if (query) {
+            g_hash_table_insert(session->queries, table, query);
+        }
+    }
     return WEFT_OK;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     arena memory;
     GPtrArray *commits;   // The entries borrow from these.
     GPtrArray *row_lists; // Of each file's only_rows.
+    int64_t last_time;
     // Of the commit being read, as partition values.
     const char *version;
     const char *time;
@@ -144,7 +145,8 @@ static weft_status add_commit(feed_builder *feed, int64_t version, weft_error *e
     TRY(delta_read_commit(feed->last->store, version, feed->task, &actions, &time, err));
     g_ptr_array_add(feed->commits, actions);
     feed->version = partition_text(feed, 0, version);
-    feed->time = partition_text(feed, 1, time);
+    feed->last_time = MAX(time, feed->last_time + 1000); // Spark keeps commits 1 ms apart.
+    feed->time = partition_text(feed, 1, feed->last_time);
     bool has_change_files = false;
     JSON_EACH_ITEM (action, actions) {
         if (json_member(action, "metaData")) {

@@ -101,11 +101,12 @@ static weft_status write_group(const group_rewrite *rewrite, weft_error *err) {
     if (rewrite->rows == 0) {
         return WEFT_OK;
     }
-    if (rewrite->dropped->len == 0) {
-        return data_file_splice(group->output, group->file, group->group, rewrite->encoded, err);
-    }
     g_autoptr(GPtrArray) chunks = g_ptr_array_new();
     for (size_t i = 0; i < plan->stored.schema->child_count; i++) {
+        if (!rewrite->encoded[i]) {
+            return data_file_splice(group->output, group->file, group->group, rewrite->encoded,
+                                    err);
+        }
         g_ptr_array_extend(chunks, rewrite->encoded[i], NULL, NULL);
     }
     return data_file_add_chunks(group->output, chunks, rewrite->rows, err);

@@ -22,6 +22,10 @@ int64_t scan_estimate_rows(const delta_snapshot *table);
 // Borrows `table`, what `files` points to, and the request's filter. `request` may be NULL.
 row_reader *scan_open(const delta_snapshot *table, const GArray *files, const duck_request *request,
                       weft_task *task);
+// A DuckDB query that reads the files which `filter` keeps, or NULL if only scan_open can do that
+// well. The caller frees it.
+MUST_USE weft_status scan_as_sql(const delta_snapshot *table, const duck_filter *filter,
+                                 weft_task *task, char **out, weft_error *err);
 
 // Borrows `schema` and the batches' columns.
 row_reader *batches_open_reader(const data_field *schema, const record_batch *batches,

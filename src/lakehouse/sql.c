@@ -54,6 +54,12 @@ static weft_status scan_files(duck_table *base, const duck_request *request, row
     return WEFT_OK;
 }
 
+static weft_status files_as_sql(duck_table *base, const duck_filter *filter, char **out,
+                                weft_error *err) {
+    const sql_table *table = (sql_table *)base;
+    return scan_as_sql(table->snapshot, filter, table->task, out, err);
+}
+
 static weft_status scan_list(duck_table *base, const duck_request *request, row_reader **out,
                              G_GNUC_UNUSED weft_error *err) {
     sql_table *table = (sql_table *)base;
@@ -200,8 +206,8 @@ static weft_status open_table(storage *store, const table_reference *reference, 
         return WEFT_OK;
     }
     table->files = scan_all_files(table->snapshot);
-    table->base =
-        (duck_table){table->snapshot->schema, scan_estimate_rows(table->snapshot), scan_files};
+    table->base = (duck_table){table->snapshot->schema, scan_estimate_rows(table->snapshot),
+                               scan_files, files_as_sql};
     return WEFT_OK;
 }
 

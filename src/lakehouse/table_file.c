@@ -45,6 +45,8 @@ static weft_status map_columns(table_file *file, weft_error *err) {
 static weft_status load(table_file *file, weft_task *task, weft_error *err) {
     TRY(delta_open_file(file->table, file->entry->path, task, &file->input, err));
     TRY(parquet_open(file->input, &file->parquet, err));
+    file->has_julian_dates = parquet_is_julian(file->parquet, TYPE_DATE);
+    file->has_julian_times = parquet_is_julian(file->parquet, TYPE_TIMESTAMP);
     size_t groups = parquet_row_group_count(file->parquet);
     file->first_rows = ARENA_NEW(&file->memory, int64_t, groups + 1);
     for (size_t i = 0; i < groups; i++) {
@@ -112,6 +114,9 @@ static bool same_layout(const delta_snapshot *table, const data_field *stored,
 
 bool table_file_can_splice(const table_file *file, size_t column) {
     int source = file->sources[column];
+    if (file->has_julian_dates || file->has_julian_times) {
+        return false; // Any chunk would bring the footer's mark, which covers a whole file.
+    }
     return source < 0 || same_layout(file->table, parquet_schema(file->parquet)->children[source],
                                      file->table->schema->children[column]);
 }
@@ -128,12 +133,38 @@ static weft_status check_text(const column_vector *column, weft_error *err) {
     return WEFT_OK;
 }
 
+// The days to add to a day of Spark's old calendar, so that it keeps its year, month and day.
+static int64_t calendar_shift(int64_t day) {
+    enum { FIRST_GREGORIAN_DAY = -141427, JULIAN_MARCH_OF_YEAR_0 = -719470, FOUR_YEARS = 1461 };
+    int64_t year = (4 * (day - JULIAN_MARCH_OF_YEAR_0) + 3) / FOUR_YEARS;
+    return day >= FIRST_GREGORIAN_DAY ? 0 : 2 - MAX(year, 0) / 100 + MAX(year, 0) / 400;
+}
+
+static void leave_julian_calendar(column_vector *column, arena *memory) {
+    column_vector stored = *column;
+    column->values = arena_allocate_zeroed(memory, stored.length * type_width(stored.field->kind));
+    for (size_t row = 0; row < stored.length; row++) {
+        if (stored.field->kind == TYPE_DATE) {
+            column->int32s[row] = stored.int32s[row] + (int32_t)calendar_shift(stored.int32s[row]);
+        } else {
+            int64_t time = stored.int64s[row];
+            int64_t day = time / G_TIME_SPAN_DAY - (time % G_TIME_SPAN_DAY < 0);
+            column->int64s[row] = time + calendar_shift(day) * G_TIME_SPAN_DAY;
+        }
+    }
+}
+
 // Gives a stored column the table's type, which may since have gained members or been widened.
-static weft_status conform(const delta_snapshot *table, const column_vector *stored,
+static weft_status conform(const table_file *file, const column_vector *stored,
                            const data_field *field, arena *memory, column_vector *out,
                            weft_error *err) {
     type_kind kind = stored->field->kind;
-    *out = *stored;
+    column_vector modern = *stored;
+    if ((kind == TYPE_DATE && file->has_julian_dates) ||
+        (kind == TYPE_TIMESTAMP && file->has_julian_times)) {
+        leave_julian_calendar(&modern, memory);
+    }
+    *out = modern;
     out->field = field;
     if (kind == TYPE_NULL || field->kind == TYPE_NULL) {
         column_repeat(out, field, NULL, stored->length, memory);
@@ -145,16 +176,16 @@ static weft_status conform(const delta_snapshot *table, const column_vector *sto
     if (!field_is_nested(field) || kind != field->kind) {
         return same_values(stored->field, field)
                    ? WEFT_OK
-                   : convert_column_or_fail(stored, field, NULL, memory, out, err);
+                   : convert_column_or_fail(&modern, field, NULL, memory, out, err);
     }
     out->children = ARENA_NEW(memory, column_vector, field->child_count);
     for (size_t i = 0; i < field->child_count; i++) {
         const data_field *child = field->children[i];
-        int source = kind == TYPE_STRUCT ? find_stored(table, stored->field, child) : (int)i;
+        int source = kind == TYPE_STRUCT ? find_stored(file->table, stored->field, child) : (int)i;
         if (source < 0) {
             column_repeat(&out->children[i], child, NULL, stored->length, memory);
         } else {
-            TRY(conform(table, &stored->children[source], child, memory, &out->children[i], err));
+            TRY(conform(file, &stored->children[source], child, memory, &out->children[i], err));
         }
     }
     return WEFT_OK;
@@ -202,7 +233,7 @@ weft_status group_cursor_read(group_cursor *cursor, arena *memory, record_batch 
         }
         column_vector stored;
         TRY(parquet_cursor_read(cursor->cursors[i], rows, memory, &stored, err));
-        if (conform(file->table, &stored, field, memory, &batch->columns[i], err) != WEFT_OK) {
+        if (conform(file, &stored, field, memory, &batch->columns[i], err) != WEFT_OK) {
             return error_context(err, "while reading '%s'", storage_input_address(file->input));
         }
     }

@@ -13,6 +13,8 @@ typedef struct {
     const column_vector **constants; // For each, its partition value, or NULL.
     int64_t *first_rows;             // Where each row group starts, and then where the last ends.
     GArray *deleted;                 // Ascending uint64_t; may be empty.
+    bool has_julian_dates;           // See parquet_is_julian.
+    bool has_julian_times;
     arena memory;
 } table_file;
 

@@ -326,6 +326,18 @@ int64_t parquet_row_group_bytes(const parquet_file *file, size_t row_group) {
     return bytes;
 }
 
+bool parquet_is_julian(const parquet_file *file, type_kind kind) {
+    const char *version = g_hash_table_lookup(file->spark_keys, "org.apache.spark.version");
+    const char *mark = "org.apache.spark.legacyDateTime";
+    for (size_t i = 0; kind == TYPE_TIMESTAMP && i < file->leaves->len; i++) {
+        if (parquet_file_leaf(file, i)->reading == READ_INT96) {
+            mark = "org.apache.spark.legacyINT96";
+        }
+    }
+    return (kind == TYPE_DATE || kind == TYPE_TIMESTAMP) &&
+           ((version && strcmp(version, "3") < 0) || g_hash_table_contains(file->spark_keys, mark));
+}
+
 bool parquet_uses_codec(const parquet_file *file, parquet_codec codec) {
     for (size_t i = 0; i < file->group_count; i++) {
         for (size_t leaf = 0; leaf < file->leaves->len; leaf++) {

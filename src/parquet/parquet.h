@@ -48,6 +48,9 @@ typedef enum {
     PARQUET_LZ4_RAW = 7,
 } parquet_codec;
 
+// Whether Spark wrote the file's dates, or its timestamps, before 1582 on the Julian calendar.
+// They are read as they are stored.
+bool parquet_is_julian(const parquet_file *file, type_kind kind);
 // Whether every chunk has this codec.
 bool parquet_uses_codec(const parquet_file *file, parquet_codec codec);
 

@@ -108,6 +108,17 @@ static void add_parsed_fields(data_field *add, const delta_snapshot *table) {
     }
 }
 
+// A statistic that cannot be read is simply unknown.
+static void append_parsed(column_vector *column, const char *text, arena *memory) {
+    column_vector parsed;
+    g_auto(weft_error) misfit = {0};
+    if (delta_parse_partition_value(text, column->field, memory, &parsed, &misfit) == WEFT_OK) {
+        column_append_rows(column, &parsed, 0, 1, memory);
+    } else {
+        column_append_null(column, memory);
+    }
+}
+
 static void append_json(column_vector *column, json_object *value, arena *memory);
 
 static void append_entries(column_vector *column, json_object *value, arena *memory) {
@@ -127,8 +138,6 @@ static void append_entries(column_vector *column, json_object *value, arena *mem
 
 static void append_json(column_vector *column, json_object *value, arena *memory) {
     const data_field *field = column->field;
-    column_vector parsed;
-    g_auto(weft_error) misfit = {0};
     if (!value) {
         column_append_null(column, memory);
     } else if (field->kind == TYPE_STRUCT) {
@@ -149,11 +158,8 @@ static void append_json(column_vector *column, json_object *value, arena *memory
         *(int64_t *)column_append(column, memory) = json_object_get_int64(value);
     } else if (field->kind == TYPE_BOOLEAN && json_object_is_type(value, json_type_boolean)) {
         *(uint8_t *)column_append(column, memory) = (uint8_t)json_object_get_boolean(value);
-    } else if (delta_parse_partition_value(json_object_get_string(value), field, memory, &parsed,
-                                           &misfit) == WEFT_OK) {
-        column_append_rows(column, &parsed, 0, 1, memory);
     } else {
-        column_append_null(column, memory); // A statistic that cannot be read is simply unknown.
+        append_parsed(column, json_object_get_string(value), memory);
     }
 }
 

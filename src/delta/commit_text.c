@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define COMMIT_TIMES "delta.enableInCommitTimestamps"
-
 static void write_action(GString *out, const char *kind, const json_object *action) {
     g_string_append_printf(out, "{\"%s\":", kind);
     json_write(out, action, JSON_COMPACT);
@@ -123,8 +121,8 @@ static weft_status stamp_commit(const delta_txn *txn, int64_t version, json_obje
     json_set_integer(info, "inCommitTimestamp", time);
     if (txn->plan.base && !delta_is_enabled(txn->plan.base, COMMIT_TIMES)) {
         json_object *configuration = json_member(metadata, "configuration");
-        property_set_integer(configuration, "delta.inCommitTimestampEnablementVersion", version);
-        property_set_integer(configuration, "delta.inCommitTimestampEnablementTimestamp", time);
+        property_set_integer(configuration, COMMIT_TIMES_VERSION, version);
+        property_set_integer(configuration, COMMIT_TIMES_START, time);
     }
     return WEFT_OK;
 }

@@ -58,10 +58,16 @@ weft_status delta_read_commit(storage *table, int64_t version, weft_task *task,
 
 weft_status delta_version_at(storage *table, int64_t time, weft_task *task, int64_t *version,
                              weft_error *err) {
-    g_auto(log_listing) listing = {0};
-    TRY(log_list(table, DELTA_LATEST, task, &listing, err));
-    int64_t low = listing.oldest_commit;
-    int64_t high = listing.newest;
+    g_autoptr(delta_snapshot) newest = NULL;
+    TRY(delta_load(table, DELTA_LATEST, task, &newest, err));
+    int64_t low = log_state_of(newest)->oldest_commit;
+    int64_t high = newest->version;
+    // The files of commits from before in-commit timestamps may have any time, once copied.
+    const json_object *properties = newest->configuration;
+    int64_t stamped_from = property_integer(properties, COMMIT_TIMES_VERSION, -1);
+    if (stamped_from >= 0 && time / 1000 >= property_integer(properties, COMMIT_TIMES_START, 0)) {
+        low = MAX(low, stamped_from);
+    }
     int64_t committed = 0;
     *version = -1;
     while (low <= high) {

@@ -6,6 +6,9 @@
 #define LAST_CHECKPOINT LOG_FOLDER "/_last_checkpoint"
 #define CHANGE_FOLDER "_change_data"
 #define KEY_PREFIX "weft:" // Of the appId under which a commit key is stored.
+#define COMMIT_TIMES "delta.enableInCommitTimestamps"
+#define COMMIT_TIMES_VERSION "delta.inCommitTimestampEnablementVersion"
+#define COMMIT_TIMES_START "delta.inCommitTimestampEnablementTimestamp"
 #define MILLISECONDS_PER_HOUR INT64_C(3600000)
 #define MILLISECONDS_PER_DAY (24 * MILLISECONDS_PER_HOUR)
 

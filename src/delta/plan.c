@@ -107,13 +107,11 @@ static weft_status plan_target(storage *table, const delta_request *request, wef
     TRY(set_properties(base, request, configuration, err));
 
     g_autoptr(json_object) schema_json = NULL;
-    TRY(plan_schema(base, request, configuration, task, &schema_json, err));
+    bool mapped = false;
+    TRY(plan_schema(base, request, configuration, task, &schema_json, &mapped, err));
     g_autofree char *schema_text = json_to_text(schema_json, JSON_COMPACT);
     json_set_text(metadata, "schemaString", schema_text);
     bool same_schema = base && json_object_equal(schema_json, base->schema_json);
-    json_object *first = json_object_array_get_idx(json_member(schema_json, "fields"), 0);
-    bool mapped = json_member(json_member(first, "metadata"), MAPPING_NAME) &&
-                  strcmp(property_text(configuration, MAPPING_MODE, "none"), "none") != 0;
     g_autoptr(data_field) schema = NULL;
     TRY(schema_from_json(schema_json, mapped, &schema, err));
     TRY(plan_partitioning(base, request, schema, metadata, err));

@@ -206,7 +206,7 @@ static char *physical_name_for(int64_t id, const char *name) {
                            hash + 18);
 }
 
-// Maps each field that is not mapped yet: under its own name if files already use that.
+// Maps each field that is not mapped yet, or all under their own names if files already use those.
 static void map_fields(json_object *schema, json_object *configuration, bool in_files) {
     g_autoptr(GPtrArray) fields = schema_json_fields(schema);
     int64_t last_id = property_integer(configuration, MAPPING_LAST_ID, 0);
@@ -217,7 +217,7 @@ static void map_fields(json_object *schema, json_object *configuration, bool in_
     }
     for (guint i = 0; i < fields->len; i++) {
         json_object *member = fields->pdata[i];
-        if (!json_member(json_member(member, "metadata"), MAPPING_NAME)) {
+        if (in_files || !json_member(json_member(member, "metadata"), MAPPING_NAME)) {
             json_object *metadata = json_object_new_object();
             json_merge(metadata, json_member(member, "metadata"));
             const char *name = json_text(member, "name", "");
@@ -263,7 +263,7 @@ static weft_status plan_fresh(schema_planner *planner, const delta_snapshot *bas
 
 weft_status plan_schema(const delta_snapshot *base, const delta_request *request,
                         json_object *configuration, weft_task *task, json_object **out,
-                        weft_error *err) {
+                        bool *is_mapped, weft_error *err) {
     schema_planner planner = {
         .request = request,
         .task = task,
@@ -296,7 +296,8 @@ weft_status plan_schema(const delta_snapshot *base, const delta_request *request
         }
         json_set_text(configuration, MAPPING_MODE, "name");
     }
-    if (mapped || planner.awkward) {
+    *is_mapped = mapped || planner.awkward;
+    if (*is_mapped) {
         map_fields(schema, configuration, false);
     }
     *out = g_steal_pointer(&schema);

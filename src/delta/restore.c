@@ -81,9 +81,9 @@ static int64_t repeat_difference(delta_txn *txn, const delta_snapshot *from,
 static weft_status aim_at(delta_txn *txn, const delta_snapshot *old, weft_error *err) {
     static const char *const lasting[] = {
         MAPPING_LAST_ID,
-        "delta.enableInCommitTimestamps",
-        "delta.inCommitTimestampEnablementVersion",
-        "delta.inCommitTimestampEnablementTimestamp",
+        COMMIT_TIMES,
+        COMMIT_TIMES_VERSION,
+        COMMIT_TIMES_START,
     };
     write_plan *plan = &txn->plan;
     const log_state *base = log_state_of(plan->base);

@@ -22,7 +22,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(write_plan, write_plan_clear)
 // The target's schema as JSON. Turns on column mapping in `configuration` where names need it.
 MUST_USE weft_status plan_schema(const delta_snapshot *base, const delta_request *request,
                                  json_object *configuration, weft_task *task, json_object **out,
-                                 weft_error *err);
+                                 bool *is_mapped, weft_error *err);
 
 static inline bool request_replaces_schema(const delta_request *request) {
     return request->mode == DELTA_OVERWRITE_SCHEMA && request->columns && !request->partition;

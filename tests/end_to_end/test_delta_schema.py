@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 import time
 from decimal import Decimal
 
@@ -12,6 +13,7 @@ from deltalake import DeltaTable
 from tests.support.delta_log import (
     actions,
     column,
+    commit_path,
     create_table,
     data_files,
     ids,
@@ -143,7 +145,7 @@ def test_a_declared_length_is_enforced(write, table):
     assert ids(table) == [1, 2]
 
 
-def test_in_commit_timestamps_never_go_back(write, table):
+def test_in_commit_timestamps_never_go_back(weft, write, table):
     write({"id": [1]})
     write({"id": [2]}, "--property", "delta.enableInCommitTimestamps=true")
     properties = actions(table, "metaData")[0]["configuration"]
@@ -154,6 +156,10 @@ def test_in_commit_timestamps_never_go_back(write, table):
     write_commit(table, 2, {"commitInfo": {"inCommitTimestamp": tomorrow}})
     write({"id": [3]})
     assert actions(table, "commitInfo")[0]["inCommitTimestamp"] == tomorrow + 1
+    for version in range(4):
+        os.utime(commit_path(table, version), (2**33, 2**33))
+    moment = datetime.datetime.fromtimestamp(tomorrow / 1000 - 1, datetime.UTC).isoformat()
+    assert weft.json("table", "show", table, "--timestamp", moment)["version"] == 1
 
 
 def test_drift_names_every_difference_and_the_remedy(weft, write, table):
@@ -235,6 +241,27 @@ def test_partition_values_stay_values_and_files_stay_inside(write, table):
     assert [row["part"] for row in query(table, "SELECT * FROM t ORDER BY id")] == values
     assert len(data_files(table)) == len(values)
     assert "partitioned by" in write({"id": [1], "part": ["a"]}, "--partition-by", "id", status=1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        ("double", "1.0E10", 1e10),
+        ("double", "-Infinity", "-Infinity"),
+        ("decimal(5,2)", "1E+1", 10),
+        ("boolean", "TRUE", True),
+        ("date", "0001-01-01", "0001-01-01"),
+        ("timestamp", "2021-09-08 11:11:11.5", "2021-09-08T11:11:11.5Z"),
+        ("timestamp", "2021-09-08T13:11:11+02:00", "2021-09-08T11:11:11Z"),
+        ("integer", "", None),
+    ],
+)
+def test_partition_values_as_other_writers_spell_them(weft, table, kind, text, value):
+    create_table(table, [column("id"), column("part", kind)], partition_by=["part"])
+    add = {"path": source(table, id=[1]).name, "partitionValues": {"part": text}, "size": 1}
+    write_commit(table, 1, {"add": add})
+    weft("copy", table, "rows.jsonl")
+    assert json.loads((weft.folder / "rows.jsonl").read_text())["part"] == value
 
 
 def test_one_partition_is_overwritten(write, table):

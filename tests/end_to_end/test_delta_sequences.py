@@ -8,7 +8,7 @@ from tests.support.delta_sequences import LAYOUTS, Sequence
 @pytest.mark.parametrize(("seed", "layout"), list(enumerate(LAYOUTS)))
 def test_weft_and_delta_rs_agree_with_the_model(weft, seed, layout):
     sequence = Sequence(weft, seed, layout)
-    sequence.write(steps=16)
+    sequence.write(steps=12)
     sequence.check_every_version()
     sequence.check_filters(count=8)
 

@@ -255,3 +255,7 @@ weft_status connection_string_parse(const char *text, json_object **out, weft_er
     *out = g_steal_pointer(&pairs);
     return WEFT_OK;
 }
+
+GStrv database_table_parts(const json_object *table) {
+    return sql_table_path(table);
+}

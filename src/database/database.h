@@ -70,3 +70,6 @@ MUST_USE weft_status database_query(database *connection, const char *sql, row_r
 // For callers that build SQL: a name, or a table of a dataset, quoted for this connection.
 void database_write_name(const database *connection, GString *sql, const char *name);
 void database_write_table(const database *connection, GString *sql, const json_object *table);
+// The parts of the name of a dataset's table, unquoted; none if it names none. The caller frees
+// them.
+GStrv database_table_parts(const json_object *table);

@@ -4,6 +4,7 @@
 // that is only written stays in the data folder, out of git.
 #include "init/init.h"
 
+#include "database/database.h"
 #include "format/format.h"
 #include "init/sample.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     init_outcome *outcome;
     json_object *connections; // The new ones.
     json_object *definitions; // A connection's folder name to the SQL of its tables.
-    GHashTable *handled;      // Addresses that a pipeline writes, or that have their sample.
+    GHashTable *handled;      // The datasets and paths that a run writes, and what has its sample.
     bool saving;              // If not, only the settings are worked out.
 } scaffold;
 
@@ -172,15 +173,10 @@ static void define_table(scaffold *work, const sample_site *site, const char *sc
 }
 
 static weft_status add_table(scaffold *work, const sample_site *site, weft_error *err) {
-    const json_object *properties = site->dataset->properties;
-    g_autoptr(GString) name = g_string_new(
-        json_text(properties, "table",
-                  json_text(properties, "tableName", json_text(properties, "entityName", ""))));
-    g_string_replace(name, "[", "", 0);
-    g_string_replace(name, "]", "", 0);
-    g_auto(GStrv) parts = g_strsplit(name->str, ".", 2);
-    const char *schema = parts[0] && parts[1] ? parts[0] : json_text(properties, "schema", "");
-    const char *table = parts[0] && parts[1] ? parts[1] : name->str;
+    g_auto(GStrv) parts = database_table_parts(site->dataset->properties);
+    guint count = g_strv_length(parts);
+    const char *schema = count > 1 ? parts[count - 2] : "";
+    const char *table = count > 0 ? parts[count - 1] : "";
     if (!*table || strpbrk(table, "/.") || strpbrk(schema, "/.")) {
         return WEFT_OK;
     }
@@ -281,16 +277,23 @@ static weft_status add_dataset(scaffold *work, const check_dataset_use *use, wef
                                                         : add_table(work, &site, err);
 }
 
-// Moves the stand-in of a connection that is read from the data folder to samples/.
+// Moves the stand-in of a connection from the data folder to samples/, if a run needs input there.
 static void expose_store(scaffold *work, const check_dataset_use *use) {
     g_auto(weft_error) ignored = {0};
     g_autoptr(json_object) binding = NULL;
-    if (!use->written && use->connection && json_member(work->connections, use->connection) &&
+    json_object *entry = use->connection ? json_member(work->connections, use->connection) : NULL;
+    g_autofree char *dataset = json_to_text(use->reference, JSON_COMPACT);
+    if (use->written) {
+        g_hash_table_add(work->handled, g_steal_pointer(&dataset));
+        return;
+    }
+    bool made_by_run = has_type(entry, "folder") && g_hash_table_contains(work->handled, dataset);
+    if (entry && !made_by_run &&
         workspace_binding(workspace_around(work->project, use->pipeline), use->connection, &binding,
                           &ignored) == WEFT_OK &&
         is_in_data_folder(work, binding)) {
         g_autofree char *folder = store_folder(binding);
-        json_set_text(json_member(work->connections, use->connection), "path", folder);
+        json_set_text(entry, "path", folder);
     }
 }
 

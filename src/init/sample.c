@@ -139,7 +139,8 @@ weft_status sample_write(storage *store, const char *path, const char *format,
     g_autoptr(data_field) text = field_new("text", TYPE_STRING);
     sample_source source = {columns, schema, text, rows};
     format_options options = {.settings = settings, .task = task};
-    g_autoptr(row_reader) reader = rows_serial_reader(schema, produce, &source, NULL);
+    g_autoptr(row_reader) reader =
+        rows_serial_reader(schema, produce, g_memdup2(&source, sizeof source), g_free);
     g_autoptr(storage_output) output = NULL;
     g_autoptr(row_writer) writer = NULL;
     int64_t written = 0;

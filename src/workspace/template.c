@@ -39,6 +39,13 @@ static weft_status look_up(const expr_scope *scope, const char *accessor, const 
     reader->depth++;
     *out = expand(reader, value);
     reader->depth--;
+    // What stays as written must not become part of another value.
+    bool is_expression = json_object_is_type(value, json_type_string) &&
+                         g_pattern_match_simple("[*(*]", json_object_get_string(value));
+    if (is_expression && json_object_equal(value, *out)) {
+        g_clear_pointer(out, json_object_put);
+        return error_set(err, WEFT_NOT_FOUND, "only Azure can work out '%s'", argument);
+    }
     return WEFT_OK;
 }
 

@@ -1,0 +1,255 @@
+"""weft init: after it, the command that it suggests runs."""
+
+import json
+import shlex
+
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable
+
+from tests.support.definitions import (
+    activity,
+    expression,
+    fabric_lakehouse,
+    fabric_pipeline,
+    factory_item,
+    write_json,
+)
+from tests.support.pipelines import configure, declare, execute, outbox, succeed, web
+
+COLUMNS = [{"name": "Id", "type": "int"}, {"name": "Sold at", "type": "datetime2"}, {"name": "a]b"}]
+
+
+def reference(kind, name, **members):
+    return {"referenceName": name, "type": f"{kind}Reference", **members}
+
+
+def service(folder, name, kind, **properties):
+    factory_item(folder, "linkedService", name, type=kind, typeProperties=properties)
+
+
+def dataset(folder, name, kind, linked, schema=(), parameters=None, **properties):
+    members = {"linkedServiceName": reference("LinkedService", linked), "schema": list(schema)}
+    factory_item(
+        folder,
+        "dataset",
+        name,
+        type=kind,
+        typeProperties=properties,
+        parameters=parameters or {},
+        **members,
+    )
+
+
+def copy(name, source, sink, after=None, reading=None, **given):
+    ends = {
+        "inputs": [reference("Dataset", source, parameters=given)],
+        "outputs": [reference("Dataset", sink, parameters={})],
+    }
+    return activity(
+        name, "Copy", {"source": {"storeSettings": reading or {}}, "sink": {}}, after, **ends
+    )
+
+
+@pytest.fixture
+def factory(weft):
+    """Copies a table and some CSV files to Parquet, and then one of the results again."""
+    folder = weft.folder
+    service(folder, "erp", "AzureSqlDatabase")
+    service(
+        folder, "landing", "AzureBlobStorage", serviceEndpoint="https://acme.blob.core.windows.net"
+    )
+    service(folder, "lake", "AzureBlobFS", url="https://lake.dfs.core.windows.net")
+    dataset(folder, "sales", "AzureSqlTable", "erp", COLUMNS, tableName="[dbo].[Sales]")
+    location = {"container": "in", "folderPath": expression("@dataset().day")}
+    dataset(
+        folder,
+        "drops",
+        "DelimitedText",
+        "landing",
+        COLUMNS,
+        declare(day="string"),
+        location=location,
+        columnDelimiter=";",
+        firstRowAsHeader=True,
+    )
+    for name in ("a", "b", "c"):
+        dataset(
+            folder,
+            name,
+            "Parquet",
+            "lake",
+            COLUMNS,
+            location={"fileSystem": "out", "fileName": f"{name}.parquet"},
+        )
+    merged = {"wildcardFileName": "s?les_*.csv"}
+    activities = [
+        copy("table", "sales", "a"),
+        copy("files", "drops", "b", reading=merged, day="@pipeline().parameters.day"),
+        copy("again", "a", "c", {"table": "Succeeded"}),
+    ]
+    factory_item(
+        folder,
+        "pipeline",
+        "load all",
+        activities=activities,
+        parameters=declare(day=("string", "2025/01")),
+    )
+    return folder
+
+
+def follow_advice(weft, *arguments):
+    output = weft("init", *arguments).stdout
+    command = shlex.split(output.splitlines()[-1].removeprefix("Next: "))
+    assert command[:2] == ["weft", "run"]
+    weft(*command[1:])
+    return output
+
+
+def settings(weft):
+    return json.loads((weft.folder / "weft.json").read_text())
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_factory_runs_on_samples_of_its_declared_schemas(weft, factory):
+    assert "Nothing is still unbound." in follow_advice(weft)
+    assert settings(weft)["connections"] == {
+        "erp": {"type": "tables", "path": "samples/erp"},
+        "landing": {"type": "folder", "path": "samples/acme"},
+        "lake": {"type": "folder"},
+    }
+    sample = factory / "samples/acme/in/2025/01/s1les_sample.csv"
+    assert sample.read_text().replace('"', "").startswith("Id;Sold at;a]b\n1;2025-01-01")
+    copied = pq.read_table(factory / ".weft/stores/lake/out/c.parquet")
+    assert copied.column("Id").to_pylist() == [1, 2, 3]
+    assert (factory / "sql/erp.sql").read_text() == (
+        "CREATE TABLE [dbo].[Sales] (\n"
+        "    [Id] int,\n    [Sold at] datetime2,\n    [a]]b] nvarchar(4000)\n);\n"
+    )
+    assert weft.json("check")["findings"] == []
+
+
+def test_no_file_is_replaced(weft, factory):
+    own = factory / "samples/erp/dbo.Sales.csv"
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+    weft("init")
+    assert own.read_text() == "mine"
+    before = files_of(factory)
+    assert "nothing to add" in weft("init").stdout
+    assert files_of(factory) == before
+
+
+def test_an_existing_configuration_gains_entries_only_when_asked(weft, factory):
+    own = {"type": "postgres", "connectionString": "${env:NOT_SET}"}
+    configure(weft, connections={"erp": own}, mergeSchema=True)
+    before = files_of(factory)
+    answer = weft.json("init")
+    assert files_of(factory) == before
+    assert (answer["next"], len(answer["unbound"])) == ("weft init --update", 2)
+    weft("init", "--update")
+    assert settings(weft) == {
+        "connections": {"erp": own, **answer["settings"]["connections"]},
+        "mergeSchema": True,
+    }
+
+
+def test_the_configuration_may_lie_outside_the_workspace(weft, factory, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    before = files_of(factory)
+    follow_advice(weft, "--config", elsewhere / "local.json", "--data", elsewhere / "data")
+    assert files_of(factory) == before
+
+
+def test_a_sample_cannot_leave_the_workspace(weft):
+    folder = weft.folder / "repository"
+    dataset(
+        folder,
+        "up",
+        "DelimitedText",
+        "..",
+        COLUMNS,
+        location={"folderPath": "../..", "fileName": "x.csv"},
+    )
+    dataset(folder, "table", "OracleTable", "../../db", COLUMNS, table="../../y")
+    factory_item(
+        folder, "pipeline", "p", activities=[copy("c", "up", "up"), copy("d", "table", "up")]
+    )
+    weft("init", "-w", folder)
+    assert list(weft.folder.iterdir()) == [folder]
+    assert not list(weft.folder.rglob("*.csv"))
+
+
+def test_a_lakehouse_is_seeded_with_its_samples(weft):
+    lakehouse = fabric_lakehouse(weft.folder, "lh")
+    table = {"type": "LakehouseTable", "linkedService": lakehouse, "schema": COLUMNS[:1]}
+    source = {"datasetSettings": {**table, "typeProperties": {"table": "raw"}}}
+    sink = {
+        "datasetSettings": {**table, "typeProperties": {"table": "clean"}},
+        "tableActionOption": "Append",
+    }
+    fabric_pipeline(
+        weft.folder, "main", [activity("copy", "Copy", {"source": source, "sink": sink})]
+    )
+    follow_advice(weft)
+    assert settings(weft)["setup"] == [
+        {"copy": "samples/lh.Lakehouse/Tables/raw.csv", "to": "lh.Lakehouse/Tables/raw"}
+    ]
+    rows = DeltaTable(weft.folder / ".weft/lh.Lakehouse/Tables/clean").to_pyarrow_table()
+    assert rows.column("Id").to_pylist() == [1, 2, 3]
+
+
+def test_calls_go_to_the_outbox_and_secrets_are_made_up(weft):
+    identity = {"type": "MSI", "resource": "https://vault.azure.net"}
+    activities = [
+        web(
+            "secret",
+            "https://kv.vault.azure.net/secrets/api?api-version=7.0",
+            authentication=identity,
+        ),
+        web(
+            "post",
+            "https://hooks.example.com/a?run=@{pipeline().RunId}",
+            "POST",
+            {"secret": "Succeeded"},
+            body="x",
+        ),
+        web(
+            "computed",
+            "https://@{pipeline().RunId}.example.com",
+            "PUT",
+            {"post": "Succeeded"},
+            body="y",
+        ),
+        activity("tell", "Teams", {}, {"computed": "Succeeded"}),
+    ]
+    fabric_pipeline(weft.folder, "main", activities)
+    follow_advice(weft)
+    assert settings(weft)["connections"] == {
+        "https://kv.vault.azure.net": {"type": "secrets", "values": {"api": "sample-api"}},
+        "https://hooks.example.com": {"type": "outbox"},
+        "WebActivity": {"type": "outbox"},
+        "Teams": {"type": "outbox"},
+    }
+    assert len(outbox(weft.folder / ".weft")) == 3
+
+
+def test_ids_are_bound_by_name_or_listed_as_unbound(weft):
+    known, unknown = (f"{digit * 8}-0000-0000-0000-000000000000" for digit in "12")
+    fabric_pipeline(weft.folder, "child", [succeed("a")])
+    fabric_pipeline(weft.folder, "main", [execute("child", known), execute("other", unknown)])
+    output = follow_advice(weft)
+    assert settings(weft)["connections"] == {known: {"type": "item", "name": "child"}}
+    assert unknown in output.split("Still unbound:")[1]
+
+
+def test_entries_go_into_the_chosen_environment(weft):
+    fabric_pipeline(weft.folder, "main", [activity("tell", "Teams")])
+    write_json(weft.folder / "weft.json", {"environments": {"ci": {}}})
+    weft("init", "--env", "ci", "--update")
+    assert settings(weft) == {
+        "environments": {"ci": {"connections": {"Teams": {"type": "outbox"}}}}
+    }

@@ -37,6 +37,7 @@ typedef enum {
     RULE_UNSUPPORTED_ACTIVITY,
     RULE_UNSUPPORTED_FUNCTION,
     RULE_UNSUPPORTED_COPY,
+    RULE_UNSUPPORTED_BINDING,
     RULE_UNSUPPORTED_ITEM,
     RULE_COUNT,
 } check_rule_id;
@@ -121,9 +122,10 @@ void check_arguments(checker *check, check_rule_id rule, const json_object *give
                      const workspace_item *target);
 void check_activity_connections(checker *check, const check_activity *activity);
 // Reports the connection that `holder` names if it is unbound. `type` is its dataset's, or NULL.
-// Returns its name in that case, interned, and else NULL.
+// Returns its name in that case, interned, and else NULL. `calling` is the activity, if it calls a
+// stored procedure there.
 const char *check_connection(checker *check, const json_object *holder, const json_object *place,
-                             const char *type);
+                             const char *type, const check_activity *calling);
 void check_secrets(checker *check, const json_object *value);
 void check_copy(checker *check, const check_activity *activity);
 void check_copy_job(checker *check);

@@ -1,6 +1,7 @@
 // The connections that activities reach, and the stand-in that would suit each unbound one.
 #include "base/secret.h"
 #include "check/checker.h"
+#include "database/database.h"
 
 #include <string.h>
 
@@ -64,20 +65,47 @@ static void report_connection(checker *check, const workspace_connection *connec
     report_unbound(check, place, connection->name, subject, stand_in);
 }
 
-const char *check_connection(checker *check, const json_object *holder, const json_object *place,
-                             const char *type) {
-    g_autoptr(workspace_connection) connection = find_connection(check, holder);
-    if (connection && !connection->binding) {
-        bool is_web =
-            g_str_has_prefix(json_text(holder, "typeProperties.location.type", ""), "Http");
-        type = connection->service_type ? connection->service_type : is_web ? "HttpServer" : type;
-        report_connection(check, connection, place, workspace_stand_in_for(type));
-        return g_intern_string(connection->name);
+// Reports what the connection's binding lacks for an activity, which may be NULL.
+static void check_binding(checker *check, const workspace_connection *connection,
+                          const json_object *place, const check_activity *calling) {
+    const char *type = json_text(connection->binding, "type", "");
+    if (strcmp(type, "embedded") == 0 && !database_handles(type) &&
+        check_is_news(check, RULE_UNSUPPORTED_BINDING, connection->name)) {
+        check_say(check, RULE_UNSUPPORTED_BINDING, place,
+                  "the connection '%s' is bound as \"embedded\", which weft does not have; bind it "
+                  "as \"tables\", \"postgres\" or \"odbc\"",
+                  connection->name);
     }
-    return NULL;
+    if (strcmp(type, "tables") == 0 && calling) {
+        check_say(
+            check, RULE_UNSUPPORTED_BINDING, place,
+            "'%s' calls a stored procedure, which the \"tables\" stand-in of '%s' cannot run; "
+            "bind a database, or add to \"mocks\" in weft.json: \"%s/%s\": {\"status\": "
+            "\"Succeeded\"}",
+            calling->name, connection->name, check->item->name, calling->name);
+    }
 }
 
-static void check_dataset(checker *check, check_dataset_use use) {
+const char *check_connection(checker *check, const json_object *holder, const json_object *place,
+                             const char *type, const check_activity *calling) {
+    g_autoptr(workspace_connection) connection = find_connection(check, holder);
+    if (!connection) {
+        return NULL;
+    }
+    if (connection->binding) {
+        check_binding(check, connection, place, calling);
+        return NULL;
+    }
+    // A folder stands in better than recordings do for a web server that only serves files.
+    bool is_download =
+        g_str_has_prefix(json_text(holder, "typeProperties.location.type", ""), "Http");
+    type = connection->service_type ? connection->service_type : type;
+    report_connection(check, connection, place,
+                      is_download ? "folder" : workspace_stand_in_for(type));
+    return g_intern_string(connection->name);
+}
+
+static void check_dataset(checker *check, const check_activity *activity, check_dataset_use use) {
     const json_object *definition = use.reference;
     const json_object *name = json_member(use.reference, "referenceName");
     const workspace_item *dataset = NULL;
@@ -90,8 +118,11 @@ static void check_dataset(checker *check, check_dataset_use use) {
         }
         definition = dataset->definition;
     }
+    const char *procedure =
+        use.written ? "sink.sqlWriterStoredProcedureName" : "source.sqlReaderStoredProcedureName";
     use.connection = check_connection(check, definition, name ? name : use.reference,
-                                      json_text(definition, "type", NULL));
+                                      json_text(definition, "type", NULL),
+                                      json_path(activity->properties, procedure) ? activity : NULL);
     g_array_append_val(check->report->datasets, use);
 }
 
@@ -200,19 +231,22 @@ void check_activity_connections(checker *check, const check_activity *activity) 
         const json_object *reference = json_path(activity->definition, dataset_places[i].reference);
         reference = json_count(reference) ? json_object_array_get_idx(reference, 0) : reference;
         if (json_object_is_type(reference, json_type_object)) {
-            check_dataset(check, (check_dataset_use){
-                                     check->item, activity->definition, reference,
-                                     json_path(activity->definition, dataset_places[i].settings),
-                                     dataset_places[i].written});
+            check_dataset(
+                check, activity,
+                (check_dataset_use){check->item, activity->definition, reference,
+                                    json_path(activity->definition, dataset_places[i].settings),
+                                    dataset_places[i].written});
         }
     }
     for (size_t i = 0; i < ARRAY_LENGTH(log_places); i++) {
         const json_object *log = json_path(activity->properties, log_places[i]);
-        check_connection(check, log, log, NULL);
+        check_connection(check, log, log, NULL, NULL);
     }
     // In Fabric, an activity that starts an item names a connection only to sign in.
     if (activity->type->external && !g_str_has_prefix(activity->type_name, "Invoke")) {
         check_connection(check, activity->definition, json_member(activity->definition, "name"),
-                         activity->type_name);
+                         activity->type_name,
+                         json_member(activity->properties, "storedProcedureName") ? activity
+                                                                                  : NULL);
     }
 }

@@ -62,7 +62,7 @@ void check_copy_job(checker *check) {
     static const char *const sides[] = {"source", "destination"};
     for (size_t i = 0; i < ARRAY_LENGTH(sides); i++) {
         const json_object *side = json_member(job, sides[i]);
-        check_connection(check, side, side, json_text(side, "type", NULL));
+        check_connection(check, side, side, json_text(side, "type", NULL), NULL);
     }
     const json_object *appending = NULL;
     JSON_EACH_ITEM (activity, json_member(check->item->definition, "activities")) {

@@ -117,8 +117,11 @@ static void check_variable_access(const site *at, const access_path *path) {
 static void check_output(const site *at, const check_activity *source, const access_path *path) {
     const char *member = path->optional[1] ? NULL : path->names[1];
     bool reads_output = is_named(path->names[0], "output");
+    // Else the handler that reads the error does not run.
+    bool marked_failed =
+        is_named(json_text(source->definition, "onInactiveMarkAs", NULL), "Failed");
     if (source->inactive && !path->optional[0] &&
-        (reads_output || is_named(path->names[0], "error"))) {
+        (reads_output || (is_named(path->names[0], "error") && marked_failed))) {
         check_say(at->check, RULE_ABSENT_OUTPUT, at->value,
                   "'%s' reads the %s of '%s', which is inactive and has none", subject(at),
                   path->names[0], source->name);

@@ -79,6 +79,9 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_COPY] = {"unsupported-copy", CHECK_UNSUPPORTED,
                                "A Copy, Lookup or copy job needs a format or an option that weft "
                                "lacks, such as change capture."},
+    [RULE_UNSUPPORTED_BINDING] =
+        {"unsupported-binding", CHECK_UNSUPPORTED,
+         "A stand-in cannot do what is asked of it, such as run a stored procedure."},
     [RULE_UNSUPPORTED_ITEM] =
         {"unsupported-item", CHECK_UNSUPPORTED,
          "An item is a notebook, a dataflow or a Spark job, which weft cannot run."},

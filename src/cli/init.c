@@ -36,8 +36,9 @@ static void append_run(GString *command, const workspace *project, const workspa
         workspace_find(project, NULL, pipeline->name, NULL, &found, &ambiguous) == WEFT_OK;
     append_option(command, "run", by_name && found == pipeline ? pipeline->name : pipeline->file);
     JSON_EACH_MEMBER (member, json_member(pipeline->definition, "parameters")) {
-        if (!json_member(JSON_VALUE(member), "defaultValue")) {
-            g_autofree char *pair = g_strconcat(JSON_NAME(member), "=VALUE", NULL);
+        const char *example = init_example_value(JSON_VALUE(member));
+        if (example) {
+            g_autofree char *pair = g_strconcat(JSON_NAME(member), "=", example, NULL);
             append_option(command, "-p", pair);
         }
     }
@@ -51,9 +52,11 @@ static char *next_command(const cli_call *call, const workspace *project,
         g_string_append(command, " init --update");
     } else if (pipeline) {
         append_run(command, project, pipeline);
-        append_word(command, "--offline");
     } else {
         append_word(command, "check");
+    }
+    if (task_get_limits(call->task)->offline) {
+        append_word(command, "--offline");
     }
     append_option(command, "-w", call->workspace.folder);
     append_option(command, "--config", call->workspace.config);

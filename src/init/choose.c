@@ -16,8 +16,7 @@ static const struct {
     const char *member;
     int cost;
 } risks[] = {
-    {"storedProcedureName", 30},
-    {"sqlReaderStoredProcedureName", 30},
+    {"waitTimeInSeconds", 3},
     {"sqlReaderQuery", 10},
     {"query", 10},
     {"scripts", 10},
@@ -40,6 +39,11 @@ static int cost_of_value(chooser *choice, const workspace *view, const json_obje
     g_auto(weft_error) ignored = {0};
     if (name && workspace_find(view, "DataPipeline", name, NULL, &child, &ignored) == WEFT_OK) {
         cost += cost_of_pipeline(choice, child, depth + 1);
+    }
+    const char *used = json_text(value, "referenceName", NULL);
+    if (used && workspace_find(view, "Dataset", used, NULL, &child, &ignored) == WEFT_OK &&
+        g_hash_table_contains(choice->blocked, child)) {
+        return INT16_MAX;
     }
     JSON_EACH_ITEM (item, value) {
         cost += cost_of_value(choice, view, item, depth);
@@ -64,6 +68,15 @@ static int cost_of_pipeline(chooser *choice, const workspace_item *pipeline, int
     return cost;
 }
 
+// A template's file does not tell its pipelines apart, so only a name that is unique will do.
+static bool can_be_named(const workspace *project, const workspace_item *item) {
+    const workspace_item *found = NULL;
+    g_auto(weft_error) ambiguous = {0};
+    return !item->from_template ||
+           (workspace_find(project, NULL, item->name, NULL, &found, &ambiguous) == WEFT_OK &&
+            found == item);
+}
+
 const workspace_item *init_choose_pipeline(const workspace *project, const check_report *report) {
     g_autoptr(GHashTable) blocked = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) costs = g_hash_table_new(NULL, NULL);
@@ -85,9 +98,9 @@ const workspace_item *init_choose_pipeline(const workspace *project, const check
         int cost = cost_of_pipeline(&(chooser){project, blocked, costs}, item, 0);
         cost = cost == 0 ? 4 : cost; // One that moves no data comes after a few plain copies.
         JSON_EACH_MEMBER (member, json_member(item->definition, "parameters")) {
-            cost += json_member(JSON_VALUE(member), "defaultValue") ? 0 : 20;
+            cost += json_member(JSON_VALUE(member), "defaultValue") ? 0 : 2;
         }
-        if (cost < lowest) {
+        if (cost < lowest && can_be_named(project, item)) {
             best = item;
             lowest = cost;
         }

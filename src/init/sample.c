@@ -3,9 +3,10 @@
 #include "init/sample.h"
 
 #include "base/convert.h"
-#include "format/format.h"
 
 #include <string.h>
+
+enum { SAMPLE_ROWS = 3 };
 
 // Types come in the names of SQL, of .NET and of Parquet.
 typedef struct {
@@ -90,31 +91,6 @@ static char *sample_value(const json_object *column, int row) {
     return g_strdelimit(g_strdup(pattern), "#", (char)('0' + row));
 }
 
-typedef struct {
-    const json_object *columns;
-    const data_field *schema;
-    const data_field *text;
-    int rows; // Still to give.
-} sample_source;
-
-static weft_status produce(void *data, arena *memory, record_batch *batch, weft_error *err) {
-    sample_source *source = data;
-    batch_init(batch, source->schema, 1, memory);
-    JSON_EACH_ITEM (column, source->rows > 0 ? source->columns : NULL) {
-        column_vector *texts = ARENA_NEW(memory, column_vector, 1);
-        column_init(texts, source->text, (size_t)source->rows, memory);
-        for (int row = 1; row <= source->rows; row++) {
-            g_autofree char *value = sample_value(column, row);
-            column_append_bytes(texts, value, strlen(value), memory);
-        }
-        TRY(convert_column_or_fail(texts, source->schema->children[column_index], NULL, memory,
-                                   &batch->columns[column_index], err));
-    }
-    batch->rows = (size_t)source->rows;
-    source->rows = 0;
-    return WEFT_OK;
-}
-
 static data_field *schema_of(const json_object *columns) {
     data_field *schema = schema_new();
     JSON_EACH_ITEM (column, columns) {
@@ -128,26 +104,73 @@ static data_field *schema_of(const json_object *columns) {
     return schema;
 }
 
-weft_status sample_write(storage *store, const char *path, const char *format,
-                         const json_object *settings, const json_object *columns, int rows,
-                         weft_task *task, weft_error *err) {
-    const format_driver *driver = format_named(format);
-    if (!driver || !driver->open_writer) {
-        return error_set(err, WEFT_UNSUPPORTED, "weft cannot write %s", format);
-    }
-    g_autoptr(data_field) schema = schema_of(columns);
+// Starts zeroed.
+typedef struct {
+    arena memory;
+    data_field *schema;
+    record_batch batch;
+} sample_table;
+
+static void sample_table_clear(sample_table *table) {
+    arena_clear(&table->memory);
+    field_free(table->schema);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sample_table, sample_table_clear)
+
+static void fill_table(sample_table *table, const json_object *declared) {
+    g_autoptr(json_object) columns =
+        json_count(declared)
+            ? json_copy(declared)
+            : json_tokener_parse("[{'name': 'id', 'type': 'int'}, {'name': 'name'}]");
     g_autoptr(data_field) text = field_new("text", TYPE_STRING);
-    sample_source source = {columns, schema, text, rows};
+    table->schema = schema_of(columns);
+    batch_init(&table->batch, table->schema, SAMPLE_ROWS, &table->memory);
+    table->batch.rows = SAMPLE_ROWS;
+    JSON_EACH_ITEM (column, columns) {
+        column_vector texts;
+        column_init(&texts, text, SAMPLE_ROWS, &table->memory);
+        for (int row = 1; row <= SAMPLE_ROWS; row++) {
+            g_autofree char *value = sample_value(column, row);
+            column_append_bytes(&texts, value, strlen(value), &table->memory);
+        }
+        convert_column(&texts, table->schema->children[column_index], NULL, &table->memory,
+                       &table->batch.columns[column_index], (uint8_t[SAMPLE_ROWS]){0});
+    }
+}
+
+json_object *sample_rows(const json_object *columns) {
+    g_auto(sample_table) table = {0};
+    fill_table(&table, columns);
+    json_object *rows = json_object_new_array();
+    for (size_t row = 0; row < table.batch.rows; row++) {
+        json_object_array_add(rows, convert_row_to_json(&table.batch, row));
+    }
+    return rows;
+}
+
+static weft_status write_batch(row_writer *writer, const record_batch *batch, weft_error *err) {
+    void *part = writer->begin(writer);
+    bool written = writer->add(writer, part, batch, err) == WEFT_OK &&
+                   (!writer->seal || writer->seal(writer, part, err) == WEFT_OK) &&
+                   writer->append(writer, part, err) == WEFT_OK;
+    writer->release(writer, part);
+    return written ? writer->finish(writer, err) : err->code;
+}
+
+weft_status sample_write(storage *store, const char *path, const format_driver *format,
+                         const json_object *settings, const json_object *columns, weft_task *task,
+                         weft_error *err) {
+    if (!format->open_writer) {
+        return error_set(err, WEFT_UNSUPPORTED, "weft cannot write %s", format->name);
+    }
+    g_auto(sample_table) table = {0};
+    fill_table(&table, columns);
     format_options options = {.settings = settings, .task = task};
-    g_autoptr(row_reader) reader =
-        rows_serial_reader(schema, produce, g_memdup2(&source, sizeof source), g_free);
     g_autoptr(storage_output) output = NULL;
     g_autoptr(row_writer) writer = NULL;
-    int64_t written = 0;
     TRY(storage_output_create(store, path, task, &output, err));
-    TRY(driver->open_writer(output, schema, &options, &writer, err));
-    TRY(rows_pump(reader, writer, task, &written, err));
-    TRY(writer->finish(writer, err));
+    TRY(format->open_writer(output, table.schema, &options, &writer, err));
+    TRY(write_batch(writer, &table.batch, err));
     return storage_output_publish(output, STORAGE_CREATE, err);
 }
 

@@ -1,6 +1,6 @@
 // Made-up rows in the shape that a project declares.
 #pragma once
-#include "base/schema.h"
+#include "format/format.h"
 #include "workspace/workspace.h"
 
 // The columns that a dataset declares, or else those of one side of a Copy's mappings, as an array
@@ -8,11 +8,12 @@
 json_object *sample_columns(const workspace_dataset *dataset, const json_object *mappings,
                             bool written);
 
-// Writes `rows` rows in a format such as "Parquet". `settings` are a dataset's typeProperties.
-// Fails with WEFT_EXISTS if the file is there, and WEFT_UNSUPPORTED if weft cannot write the
-// format.
-MUST_USE weft_status sample_write(storage *store, const char *path, const char *format,
-                                  const json_object *settings, const json_object *columns, int rows,
+// Both make three rows; of an id and a name if there are no columns.
+json_object *sample_rows(const json_object *columns);
+// `settings` are a dataset's typeProperties. Fails with WEFT_EXISTS if the file is there, and with
+// WEFT_UNSUPPORTED if weft cannot write the format.
+MUST_USE weft_status sample_write(storage *store, const char *path, const format_driver *format,
+                                  const json_object *settings, const json_object *columns,
                                   weft_task *task, weft_error *err);
 
 // Appends T-SQL's CREATE TABLE. `schema` may be NULL.

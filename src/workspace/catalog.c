@@ -151,6 +151,9 @@ static weft_status find_by_key(const workspace *project, const char *type, const
             continue;
         }
         int order = *out ? compare_candidates(project, item, *out) : 1;
+        if (order == 0) { // Git keeps the old file when a name changes only in case.
+            order = (strcmp(item->name, text) == 0) - (strcmp((*out)->name, text) == 0);
+        }
         if (order > 0) {
             *out = item;
             rival = NULL;

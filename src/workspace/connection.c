@@ -111,7 +111,8 @@ static void read_inline_service(const json_object *settings, const json_object *
         connection->service_type ? connection->service_type : "",
     };
     for (size_t i = 0; !connection->name; i++) {
-        connection->name = g_strdup(names[i]);
+        bool is_last = i == ARRAY_LENGTH(names) - 1; // An id from an unset variable is empty.
+        connection->name = names[i] && (*names[i] || is_last) ? g_strdup(names[i]) : NULL;
     }
 }
 

@@ -255,6 +255,7 @@ static const char *downloaded_name(workspace_files *files, const workspace_conne
     const char *path = read_path(files, location, "relativeUrl");
     const char *url = binding_service_url(connection->service);
     path = path ? path : url ? strrchr(url, '/') + 1 : "";
+    path = *path ? path : "download";
     return g_string_chunk_insert_len(files->text, path, (gssize)strcspn(path, "?"));
 }
 

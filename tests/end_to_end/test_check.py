@@ -21,10 +21,10 @@ from tests.support.pipelines import (
     fail,
     for_each,
     if_condition,
+    request,
     set_variable,
     succeed,
     until,
-    web,
 )
 from tests.support.program import ROOT
 
@@ -121,7 +121,7 @@ FAULTS = [
         [lookup(), read("@activity('look').output.value", {"look": "Succeeded"})],
     ),
     ("doubtful-nesting", "inner", [if_condition("if", "@true", [for_each("inner", "@[1]", [A])])]),
-    ("unbound-connection", "post", [web("post", GET, "POST")]),
+    ("unbound-connection", "post", [request("post", GET, "POST")]),
     ("unbound-connection", "tell", [activity("tell", "Teams")]),
     ("unbound-item", "0-0", [execute("call", "12345678-0000-0000-0000-000000000000")]),
     ("unbound-value", "Region", [read("@pipeline().globalParameters.Region")]),
@@ -151,7 +151,7 @@ SOUND = [
     [copy(2, type="AzureSqlSink", preCopyScript="TRUNCATE TABLE t")],
     [copy(0, type="AzureSqlSink")],
     [set_variable("s", "v", "Server=x;Password=@{pipeline().parameters.Table};Pwd=<yours>")],
-    [web("get", GET)],
+    [request("get", GET)],
 ]
 
 
@@ -271,7 +271,7 @@ def test_incremental_copy_jobs(weft, changes, rule):
 def test_a_secret_is_never_printed(weft, form):
     headers = {"x-api-key": "k3y-0f-the-house", "Note": "@concat('k3y-0f-the-house'"}
     secure = declare(p=("securestring", "an0ther-0ne"))
-    fabric_pipeline(weft.folder, "main", [web("call", GET, headers=headers)], parameters=secure)
+    fabric_pipeline(weft.folder, "main", [request("call", GET, headers=headers)], parameters=secure)
     output = weft("check", "--format", form, status=1).stdout
     assert output.count("holds a credential") == 2
     assert "k3y" not in output
@@ -280,7 +280,7 @@ def test_a_secret_is_never_printed(weft, form):
 
 def test_bindings_and_mocks_settle_findings(weft):
     fabric_pipeline(
-        weft.folder, "main", [web("post", GET, "POST"), activity("nb", "TridentNotebook")]
+        weft.folder, "main", [request("post", GET, "POST"), activity("nb", "TridentNotebook")]
     )
     configure(
         weft,

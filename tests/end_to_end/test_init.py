@@ -15,7 +15,7 @@ from tests.support.definitions import (
     factory_item,
     write_json,
 )
-from tests.support.pipelines import configure, declare, execute, outbox, succeed, web
+from tests.support.pipelines import configure, declare, execute, outbox, request, succeed
 
 COLUMNS = [{"name": "Id", "type": "int"}, {"name": "Sold at", "type": "datetime2"}, {"name": "a]b"}]
 
@@ -99,7 +99,7 @@ def factory(weft):
 
 
 def follow_advice(weft, *arguments):
-    output = weft("init", *arguments).stdout
+    output = weft("init", "--offline", *arguments).stdout
     command = shlex.split(output.splitlines()[-1].removeprefix("Next: "))
     assert command[:2] == ["weft", "run"]
     weft(*command[1:])
@@ -205,19 +205,19 @@ def test_a_lakehouse_is_seeded_with_its_samples(weft):
 def test_calls_go_to_the_outbox_and_secrets_are_made_up(weft):
     identity = {"type": "MSI", "resource": "https://vault.azure.net"}
     activities = [
-        web(
+        request(
             "secret",
             "https://kv.vault.azure.net/secrets/api?api-version=7.0",
             authentication=identity,
         ),
-        web(
+        request(
             "post",
             "https://hooks.example.com/a?run=@{pipeline().RunId}",
             "POST",
             {"secret": "Succeeded"},
             body="x",
         ),
-        web(
+        request(
             "computed",
             "https://@{pipeline().RunId}.example.com",
             "PUT",
@@ -253,3 +253,49 @@ def test_entries_go_into_the_chosen_environment(weft):
     assert settings(weft) == {
         "environments": {"ci": {"connections": {"Teams": {"type": "outbox"}}}}
     }
+
+
+def test_sources_without_a_schema_or_a_default_still_get_a_sample(weft):
+    folder = weft.folder
+    service(folder, "api", "RestService", url="https://api.example.com", authenticationType="Basic")
+    service(folder, "ftp", "Sftp", host="files.example.com")
+    service(folder, "lake", "AzureBlobFS")
+    dataset(folder, "users", "RestResource", "api", relativeUrl="users?top=5")
+    dataset(
+        folder,
+        "drop",
+        "Binary",
+        "ftp",
+        (),
+        declare(file="string"),
+        location={"fileName": "@dataset().file"},
+    )
+    dataset(folder, "rows", "Parquet", "lake", location={"fileName": "users.parquet"})
+    dataset(folder, "bytes", "Binary", "lake", location={"fileName": "drop"})
+    activities = [
+        copy("rest", "users", "rows"),
+        copy("file", "drop", "bytes", file="@pipeline().parameters.file"),
+    ]
+    factory_item(folder, "pipeline", "p", activities=activities, parameters=declare(file="string"))
+    assert "-p file=sample" in follow_advice(weft)
+    assert pq.read_table(folder / ".weft/stores/lake/users.parquet").column("id").to_pylist() == [
+        1,
+        2,
+        3,
+    ]
+    assert (folder / ".weft/stores/lake/drop").read_text().startswith("id,name\n1,name 1\n")
+
+
+def test_a_pipeline_that_needs_a_real_database_is_not_suggested(weft):
+    service(weft.folder, "db", "AzureSqlDatabase")
+    call = activity(
+        "log",
+        "SqlServerStoredProcedure",
+        {"storedProcedureName": "dbo.log"},
+        linkedServiceName=reference("LinkedService", "db"),
+    )
+    factory_item(weft.folder, "pipeline", "p", activities=[call])
+    assert weft.json("init")["next"] == "weft check"
+    assert [finding["rule"] for finding in weft.json("check")["findings"]] == [
+        "unsupported-binding"
+    ]

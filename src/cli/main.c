@@ -170,9 +170,8 @@ static weft_status dispatch(int argc, char **argv, cli_call *call, weft_error *e
         return WEFT_OK;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
-        const cli_command *volatile command = commands[i];
-        if (command && strcmp(argv[0], command->name) == 0) {
-            return run_command(command, argc, argv, call, err);
+        if (strcmp(argv[0], commands[i]->name) == 0) {
+            return run_command(commands[i], argc, argv, call, err);
         }
     }
     error_describe(err, WEFT_USAGE, "no command named '%s'", argv[0]);

@@ -11,6 +11,44 @@ static const char *const write_behaviors[] = {
     [PLAN_DELETE] = "delete",
 };
 
+// What --from-option and --to-option may name, beyond `format` and `compression`.
+#define CONVERSION_OPTIONS                                                                         \
+    "culture dateFormat dateTimeFormat dateTimeOffsetFormat timeSpanFormat allowDataTruncation "   \
+    "treatBooleanAsNumber"
+static const struct {
+    const char *format;
+    const char *names;
+} format_settings[] = {
+    {"DelimitedText", "columnDelimiter rowDelimiter quoteChar escapeChar firstRowAsHeader "
+                      "nullValue encodingName skipLineCount quoteAllText"},
+    {"Json", "filePattern encodingName collectionReference"},
+    {"Parquet", "compressionCodec rowGroupBytes"},
+    {"Avro", "avroCompressionCodec avroCompressionLevel recordName recordNamespace"},
+    {"Excel", "sheetName sheetIndex range firstRowAsHeader nullValue"},
+    {"Xml", "collectionReference encodingName nullValue detectDataType namespaces validationMode"},
+};
+
+// A database's settings are the service's many, which database/ checks.
+static weft_status check_setting_names(const json_object *options, const plan_end *end,
+                                       const char *others, weft_error *err) {
+    const char *own = "";
+    for (size_t i = 0; i < ARRAY_LENGTH(format_settings); i++) {
+        own =
+            g_strcmp0(end->format, format_settings[i].format) == 0 ? format_settings[i].names : own;
+    }
+    g_autofree char *all = g_strjoin(" ", own, "format compression", others, NULL);
+    g_auto(GStrv) names = g_strsplit(g_strstrip(all), " ", -1);
+    JSON_EACH_MEMBER (option, end->place == PLAN_DATABASE ? NULL : options) {
+        if (!g_strv_contains((const char *const *)names, JSON_NAME(option))) {
+            g_autofree char *what = plan_describe(end);
+            g_autofree char *list = g_strjoinv(", ", names);
+            error_describe(err, WEFT_USAGE, "'%s' is not a setting of %s", JSON_NAME(option), what);
+            return error_hint(err, "the settings are %s", list);
+        }
+    }
+    return WEFT_OK;
+}
+
 static bool is_in_data_folder(const workspace *project, const char *address) {
     g_autoptr(storage) store = NULL;
     g_auto(weft_error) ignored = {0};
@@ -169,6 +207,9 @@ weft_status copy_run_command(const workspace *project, const copy_command *comma
     }
     TRY(copy_plan_from(plan, &settled, task, err));
     TRY(copy_plan_to(plan, &settled, task, err));
+    TRY(check_setting_names(command->from_options, &plan->scan.from, CONVERSION_OPTIONS, err));
+    TRY(check_setting_names(command->to_options, &plan->write.to, "compressionLevel maxRowsPerFile",
+                            err));
     plan->scan.infer = plan->scan.from.format != NULL;
     plan_write_options(plan, command);
     TRY(plan_version(plan, command->version, err));

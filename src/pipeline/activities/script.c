@@ -14,6 +14,11 @@ static weft_status connect_to(const activity_call *call, const json_object *hold
 }
 
 weft_status activity_open_database(const activity_call *call, database **out, weft_error *err) {
+    if (call->outcome_unknown) {
+        return error_set(err, WEFT_UNKNOWN_OUTCOME,
+                         "an earlier attempt may have run this SQL, and the database keeps no key "
+                         "that would tell");
+    }
     g_autoptr(workspace_connection) target = NULL;
     TRY(connect_to(call, call->definition, &target, err));
     TRY(database_open(target->binding, call->task, out, err));

@@ -153,6 +153,12 @@ static json_object *value_to_json(const column_vector *column, size_t row) {
     }
     g_autoptr(GString) text = g_string_new(NULL);
     convert_write_text(text, column, row);
+    json_object *parsed = NULL;
+    g_auto(weft_error) ignored = {0};
+    if (column->field->is_json &&
+        json_parse(text->str, text->len, NULL, &parsed, &ignored) == WEFT_OK) {
+        return parsed;
+    }
     if (!is_bare(column, row)) {
         return json_object_new_string_len(text->str, (int)text->len);
     }

@@ -45,6 +45,7 @@ data_field *field_copy_as(const data_field *field, const char *name) {
     copy->scale = field->scale;
     copy->nullable = field->nullable;
     copy->is_json = field->is_json;
+    copy->is_placeholder = field->is_placeholder;
     for (size_t i = 0; i < field->child_count; i++) {
         field_add(copy, field_copy(field->children[i]));
     }

@@ -121,9 +121,13 @@ static char *boundary_text(const range_plan *plan, int index) {
     if (!plan->is_time) {
         return g_strdup_printf("%" PRId64, value);
     }
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(value / G_USEC_PER_SEC);
-    bool other = plan->connection->dialect->family == SQL_OTHER;
-    return g_date_time_format(time, other ? "{ts '%04Y-%m-%d %T'}" : "'%04Y-%m-%dT%T'");
+    const char *format = plan->connection->dialect->family == SQL_OTHER
+                             ? "\"{ts '\"yyyy-MM-dd HH:mm:ss\"'}\""
+                             : "\"'\"yyyy-MM-ddTHH:mm:ss\"'\"";
+    GString *text = g_string_new(NULL);
+    g_auto(weft_error) never = {0};
+    never.code = datetime_format(text, datetime_from_microseconds(value), format, NULL, &never);
+    return g_string_free(text, FALSE);
 }
 
 // The bounds only set the stride: the first and last partitions take all that lies outside them.

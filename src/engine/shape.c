@@ -231,7 +231,8 @@ weft_status shape_set_target(row_shape *shape, plan_run *run, const data_field *
                              const delta_txn *txn, weft_error *err) {
     shape->target = target;
     shape->brought_of = g_new(int, target->child_count + 1);
-    bool guessed = run->plan->scan.infer && run->format == &format_delimited;
+    bool guessed = run->plan->scan.infer && run->format && run->format != &format_parquet &&
+ run->format != &format_avro;
     bool must_reread = false;
     for (size_t i = 0; i < target->child_count; i++) {
         int index = shape->brought_of[i] = txn ? delta_txn_source_of(txn, i) : (int)i;
@@ -253,7 +254,8 @@ void shape_clear(row_shape *shape) {
 // pipeline's file holds as such are never widened to text.
 static bool widens(plan_run *run, const data_field *brought, const data_field *found,
                    weft_error *err) {
-    if (field_same_type(brought, found) ||
+    bool loses_json = brought->is_json && !found->is_json && !found->is_placeholder;
+    if ((field_same_type(brought, found) && !loses_json) ||
         format_type_is_fixed(&run->read_options, brought->name)) {
         return false;
     }
@@ -261,7 +263,7 @@ static bool widens(plan_run *run, const data_field *brought, const data_field *f
     format_widen_type(wider, found);
     bool becomes_text = wider->kind == TYPE_STRING && brought->kind != TYPE_NULL &&
                         (run->format == &format_parquet || run->format == &format_avro);
-    return !field_same_type(wider, brought) && !becomes_text &&
+    return (!field_same_type(wider, brought) || loses_json) && !becomes_text &&
            format_record_type(&run->read_options, wider, err) == WEFT_CONFLICT;
 }
 

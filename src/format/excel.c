@@ -166,7 +166,7 @@ static void write_field(GString *out, byte_span text) {
 }
 
 // A row with no cell is an empty line, so that a line's number is its row's.
-static weft_status write_cells(const sheet_reading *sheet, GString *out, weft_error *err) {
+static weft_status write_cells(const sheet_reading *sheet, const char *null_text, GString *out, weft_error *err) {
     uint32_t first = sheet->wanted.first.column ? sheet->wanted.first.column : sheet->used.first.column;
     uint32_t last = sheet->wanted.last.column ? sheet->wanted.last.column : sheet->used.last.column;
     const sheet_cell *cell = (const sheet_cell *)sheet->cells->data;
@@ -176,6 +176,8 @@ static weft_status write_cells(const sheet_reading *sheet, GString *out, weft_er
                 write_field(out, cell->text);
                 cell++;
                 left--;
+            } else {
+                write_field(out, (byte_span){null_text, strlen(null_text)});
             }
             g_string_append(out, column < last ? "," : "");
         }
@@ -239,7 +241,7 @@ static weft_status open_reader(storage_input *input, const format_options *optio
                   "workbook to compute them",
                   storage_input_address(input), sheet.uncomputed);
     }
-    TRY(write_cells(&sheet, g_string_truncate(text, 0), err));
+    TRY(write_cells(&sheet, json_text(options->settings, "nullValue", ""), g_string_truncate(text, 0), err));
     return format_read_as(&format_delimited, g_steal_pointer(&text), text_settings(options), input,
                           options, out, err);
 }

@@ -53,7 +53,7 @@ static unsigned accepted_by(const data_field *field) {
     case TYPE_BOOLEAN:
         return KINDS(TOKEN_BOOLEAN);
     case TYPE_STRING:
-        return field->is_json ? CONTAINERS : ANYTHING;
+        return field->is_json ? CONTAINERS : field->is_placeholder ? 0 : ANYTHING;
     case TYPE_STRUCT:
         return KINDS(TOKEN_OBJECT);
     case TYPE_LIST:
@@ -68,6 +68,7 @@ static data_field *bind(binding *node, data_field *field, bool is_root) {
     *node = (binding){field, accepted_by(field), .children = g_new0(binding, field->child_count)};
     if (!is_root && field->child_count == 0 && (field->kind == TYPE_NULL || field->kind == TYPE_STRUCT)) {
         field->is_json = field->kind == TYPE_STRUCT;
+        field->is_placeholder = true;
         field->kind = TYPE_STRING;
     }
     node->is_leaf = !field_is_nested(field);
@@ -95,6 +96,22 @@ static inline void *add_slot(column_vector *column, size_t width, arena *memory)
     return (char *)column->values + column->length++ * width;
 }
 
+static void add_null(column_vector *column, arena *memory) {
+    static const char padding[JSON_PADDING];
+    type_kind kind = column->field->kind;
+    if (kind == TYPE_STRING) {
+        *(byte_span *)add_slot(column, sizeof(byte_span), memory) = (byte_span){padding, 0};
+    } else if (kind == TYPE_LIST) {
+        *(entry_range *)add_slot(column, sizeof(entry_range), memory) = (entry_range){0};
+    } else {
+        add_slot(column, 0, memory);
+        for (size_t i = 0; i < column->field->child_count; i++) {
+            add_null(&column->children[i], memory);
+        }
+    }
+    column->valid[column->length - 1] = 0;
+}
+
 static void drop_last(column_vector *column) {
     column->length--;
     for (size_t i = 0; column->field->kind == TYPE_STRUCT && i < column->field->child_count; i++) {
@@ -112,7 +129,7 @@ G_ALWAYS_INLINE static inline const binding *gather(json_piece *piece, const bin
         *(byte_span *)add_slot(column, sizeof(byte_span), piece->memory) =
             json_token_json(token, piece->memory);
     } else if (!token || token->kind == TOKEN_NULL) {
-        column_append_null(column, piece->memory);
+        add_null(column, piece->memory);
     } else if (G_UNLIKELY(!(node->accepts & KINDS(token->kind)))) {
         return node;
     } else if (G_LIKELY(node->is_leaf)) {
@@ -127,7 +144,7 @@ G_ALWAYS_INLINE static inline const binding *gather(json_piece *piece, const bin
 static void fill_absent(json_piece *piece, column_vector *column) {
     for (size_t i = 0; i < column->field->child_count; i++) {
         if (column->children[i].length < column->length) {
-            column_append_null(&column->children[i], piece->memory);
+            add_null(&column->children[i], piece->memory);
         }
     }
 }

@@ -11,6 +11,8 @@ static json_object *describe(const data_field *field) {
     json_set_integer(entry, "kind", field->kind);
     json_set_integer(entry, "precision", field->precision);
     json_set_integer(entry, "scale", field->scale);
+    json_set_flag(entry, "isJson", field->is_json);
+    json_set_flag(entry, "isPlaceholder", field->is_placeholder);
     json_object *children = json_object_new_object();
     for (size_t i = 0; i < field->child_count; i++) {
         json_set(children, field->children[i]->name, describe(field->children[i]));
@@ -23,6 +25,8 @@ static data_field *restore(const char *name, const json_object *entry) {
     data_field *field = field_new(name, (type_kind)json_integer(entry, "kind", TYPE_STRING));
     field->precision = (int)json_integer(entry, "precision", 0);
     field->scale = (int)json_integer(entry, "scale", 0);
+    field->is_json = json_flag(entry, "isJson", false);
+    field->is_placeholder = json_flag(entry, "isPlaceholder", false);
     JSON_EACH_MEMBER (child, json_member(entry, "children")) {
         field_add(field, restore(JSON_NAME(child), JSON_VALUE(child)));
     }
@@ -119,11 +123,13 @@ static type_kind wider_kind(type_kind left, type_kind right) {
 }
 
 void format_widen_type(data_field *field, const data_field *other) {
-    if (other->kind == TYPE_NULL || field_same_type(field, other)) {
+    if (other->kind == TYPE_NULL || (other->is_placeholder && field->kind != TYPE_NULL)) {
         return;
     }
-    if (field->kind == TYPE_NULL) {
+    if (field->kind == TYPE_NULL || field->is_placeholder) {
         become(field, other);
+    } else if (!field_is_nested(field) && field_same_type(field, other)) {
+        field->is_json &= other->is_json;
     } else if (field->kind == other->kind && field_is_nested(field)) {
         for (size_t i = 0; i < other->child_count; i++) {
             int index = field_find(field, other->children[i]->name, MATCH_EXACT);

@@ -124,7 +124,7 @@ def test_a_new_table_takes_nulls_and_awkward_names(weft, db):
     (weft.folder / "a.csv").write_text('a,"b ""x""; --",{c}\n7,,8\n1,2,3\n')
     weft("copy", "a.csv", "db", "--table", 'new."My.Table"')
     assert db('SELECT a, "b ""x""; --", "{c}" FROM new."My.Table"') == [(7, None, 8), (1, 2, 3)]
-    assert "--mode" in weft.fails("copy", "a.csv", "db", "--table", 'new."My.Table"')
+    assert "--mode" in weft.fails("copy", "a.csv", "db", "--table", 'new."My.Table"', status=2)
 
 
 @pytest.mark.parametrize(

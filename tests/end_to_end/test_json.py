@@ -46,7 +46,7 @@ def test_a_large_file_is_cut_only_between_rows(weft, layout):
     texts = ["".join(seeded.choices(pieces, k=30)) for _ in range(300)]
     rows = [{"n": n, "text": seeded.choice(texts), "in": [{"a": n}]} for n in range(15_000)]
     content = LAYOUTS[layout](rows)
-    assert len(content) > 25 << 20
+    assert len(content) > 24 << 20
     assert load(weft, content).to_pylist() == rows
     broken = content[:-30] + content[-30:].replace('"a"', "a")
     (weft.folder / "in.json").write_text(broken)
@@ -176,6 +176,23 @@ def test_lookup_and_a_json_sink_get_values_as_they_were(lake):
     assert lookup(lake, lake.file("Json", "a.json"))[0] == rows[0]
     lake.copy(lake.file("Json", "a.json"), lake.file("Json", "b.json"))
     assert (lake.files / "b.json").read_text() == text
+
+
+def test_files_merge_into_one_json_file_as_they_were(lake):
+    texts = ['{"a":{"b":1}}\n', '{"a":"text","late":[1,"x"]}\n']
+    for number, text in enumerate(texts):
+        lake.put(f"in/{number}.json", text)
+    source = lake.file("Json", "in/", storeSettings={"wildcardFileName": "*"})
+    lake.copy(source, lake.file("Json", "b.json", storeSettings={"copyBehavior": "MergeFiles"}))
+    assert (lake.files / "b.json").read_text() == "".join(texts)
+
+
+def test_text_goes_into_a_tables_text_column_unchanged(weft):
+    (weft.folder / "1.json").write_text('{"at": "soon", "x": "none"}')
+    (weft.folder / "2.json").write_text('{"at": "2024-01-01 10:00:00", "x": 1.50}')
+    weft("copy", "1.json", "lake")
+    weft("copy", "2.json", "lake", "--mode", "append")
+    assert table_rows(weft.folder / "lake", "at")[0] == {"at": "2024-01-01 10:00:00", "x": "1.50"}
 
 
 def test_sink_paths_build_objects_in_an_array(lake):

@@ -57,7 +57,7 @@ def test_a_table_is_created_and_filled_by_one_array(weft, sql_server):
         ["1", "\\u6771" + "x" * 5000, "0001-01-01 05:51:00.000000000"],
         ["2", "\\N", "2024-01-01 00:00:00.250000000"],
     ]
-    assert sql_server.received("end")[0] == ["commit"]
+    assert sql_server.received("end").count(["commit"]) == 1
 
 
 def existing_table(sql_server):
@@ -83,7 +83,7 @@ def test_upsert_goes_through_a_temporary_table(lake, sql_server):
 
 def test_one_refused_row_of_an_array_rolls_back(lake, sql_server):
     existing_table(sql_server)
-    sql_server.answer("INSERT", ("refuse", 2), ("error", "23000", "Violation of PRIMARY KEY"))
+    sql_server.answer("INSERT INTO", ("refuse", 2), ("error", "23000", "Violation of PRIMARY KEY"))
     lake.put("a.csv", "Id,Na]me,At\n1,a,\n1,b,\n")
     assert "Violation of PRIMARY KEY" in lake.refuses(lake.csv("a.csv"), database_end("t"))
     assert ["commit"] not in sql_server.received("end")

@@ -172,7 +172,7 @@ static weft_status run_copy(cli_call *call, weft_error *err) {
 const cli_command cli_copy = {
     .name = "copy",
     .usage = "FROM... TO",
-    .summary = "Copies between files, Delta tables and databases",
+    .summary = "Copy between files, Delta tables and databases",
     .details =
         "FROM and TO are paths, URLs, Lakehouse.table, postgresql:// addresses or names of\n"
         "connections. FROM may have wildcards. A folder that holds _delta_log, or a new name\n"

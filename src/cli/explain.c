@@ -119,7 +119,7 @@ static weft_status run_explain(cli_call *call, weft_error *err) {
 const cli_command cli_explain = {
     .name = "explain",
     .usage = "ITEM",
-    .summary = "Shows the route that each copy of an item takes, and why",
+    .summary = "Show the route that each copy of an item takes, and why",
     .details =
         "It reads no data. A run may still leave the splice route for what it finds, such as a\n"
         "partitioned table; its record then says so.\n",

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -180,6 +181,10 @@ static weft_status dispatch(int argc, char **argv, cli_call *call, weft_error *e
 
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); // All text is UTF-8, and no result depends on the locale.
+    // Each row group needs the buffers that the last one freed: keep them, and spare the page
+    // faults.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

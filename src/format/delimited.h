@@ -88,6 +88,7 @@ typedef struct {
     column_typing *typings;
     bool drops_empty_rows;
     convert_rules *rules;
+    GPtrArray *warnings; // Held until rows are read: the caller may yet open it with other types.
     size_t window_bytes;
     size_t piece_bytes;
     bool rereads; // Pieces read their range from the file again, rather than hold it.
@@ -99,6 +100,8 @@ typedef struct {
     bool exhausted;
     guint surveying; // A type has proved wrong, so pieces are read only for their types.
 } delimited_reader;
+
+#define reader_warn(reader, ...) g_ptr_array_add((reader)->warnings, g_strdup_printf(__VA_ARGS__))
 
 // Whole rows of the input, to be read by one thread.
 typedef struct {
@@ -131,6 +134,8 @@ MUST_USE weft_status piece_next_rows(text_piece *piece, weft_error *err);
 // A column of those rows as text, in `spans`. Marks the rows in which it is broken as failed.
 void piece_column(text_piece *piece, size_t column, byte_span *spans, arena *memory,
                   column_vector *out);
+// The start of some text, on one line, for a message. The caller frees it.
+char *text_excerpt(byte_span text);
 // Says what is wrong with the text of a row, if anything is. `row` counts in the tokens.
 MUST_USE weft_status piece_check_row(text_piece *piece, size_t row, weft_error *err);
 // Adds the place of a field to an error. `column` is -1 for the whole row.

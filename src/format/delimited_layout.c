@@ -171,16 +171,14 @@ static double fitness(const layout_trial *trial, arena *memory) {
     return (double)agreeing / (double)(trial->row_count - titles + trial->faults);
 }
 
-// Whether every delimiter has a space after it, as people type them.
-static bool is_spaced(const layout_trial *trial, text_sample sample, arena *memory) {
-    const trial_row *last = &trial->rows[trial->row_count - 1];
-    if (last->count < 2 || last->cells[1].length == 0 || last->cells[1].data[0] != ' ') {
-        return false;
+// Whether the first row has a space after each delimiter, as people type them.
+static bool is_spaced(const layout_trial *trial) {
+    const trial_row *row = &trial->rows[0];
+    size_t spaced = 0;
+    for (size_t i = 1; i < row->count; i++) {
+        spaced += row->cells[i].length > 1 && row->cells[i].data[0] == ' ';
     }
-    text_dialect spaced = trial->dialect;
-    g_strlcat(spaced.delimiter, " ", sizeof spaced.delimiter);
-    const layout_trial *other = try_dialect(&spaced, sample, memory);
-    return other->rows[0].count == trial->rows[0].count && fitness(other, memory) == 1;
+    return spaced > 0 && spaced == row->count - 1;
 }
 
 static layout_trial *try_escapes(text_dialect dialect, bool may_change, text_sample sample,
@@ -254,9 +252,12 @@ weft_status layout_guess(text_layout *layout, const json_object *settings, text_
                            trial->dialect.delimiter, rival);
             return error_hint(err, "say which, as in --from-option columnDelimiter='%c'", rival);
         }
-        if (trial->row_count > 0 && is_spaced(trial, sample, &memory)) {
-            g_strlcat(trial->dialect.delimiter, " ", sizeof trial->dialect.delimiter);
-            trial = try_dialect(&trial->dialect, sample, &memory);
+        if (is_spaced(trial)) {
+            text_dialect spaced = trial->dialect;
+            spaced.skips_space = true;
+            layout_trial *other = try_dialect(&spaced, sample, &memory);
+            bool has_title = count_title_rows(other, &memory) > 0;
+            trial = has_title ? trial : other;
         }
     }
     layout->dialect = trial->dialect;

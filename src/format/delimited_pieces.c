@@ -11,7 +11,7 @@ enum {
     LARGEST_WINDOW = 3 << 20,
     WINDOW_ROWS = 1024,
     SMALLEST_PIECE = 4 << 20,
-    USUAL_PIECE = 32 << 20,
+    USUAL_PIECE = 24 << 20,
     LARGEST_PIECE = 96 << 20,
     PIECES_IN_FLIGHT = 192 << 20,
     FEWEST_WANTED_ROWS = 64 << 10,

@@ -93,6 +93,10 @@ static weft_status read_batch(row_reader *reader, void *data, arena *memory, rec
 
 static weft_status claim(row_reader *base, void **piece, weft_error *err) {
     delimited_reader *reader = (delimited_reader *)base;
+    while (reader->warnings->len > 0) {
+        g_autofree char *warning = g_ptr_array_steal_index(reader->warnings, 0);
+        task_warn(reader->options->task, "%s: %s", reader->splitter.address, warning);
+    }
     if (g_atomic_int_get(&reader->surveying)) {
         TRY(types_survey_rest(reader, err));
         return error_set(err, WEFT_CONFLICT, "a column needs a wider type");
@@ -116,6 +120,7 @@ static void close_reader(row_reader *base) {
     field_free(reader->schema);
     field_free(reader->text_schema);
     g_free(reader->typings);
+    g_ptr_array_unref(reader->warnings);
     convert_rules_free(reader->rules);
     g_mutex_clear(&reader->lock);
     g_free(reader->splitter.bytes);
@@ -197,14 +202,13 @@ static weft_status guess_layout(delimited_reader *reader, weft_error *err) {
         return error_at(err, reader->splitter.address, reader->splitter.line, 0);
     }
     if (layout->title_rows > 0) {
-        task_warn(reader->options->task, "%s: left out %zu line%s above the header, as a title",
-                  reader->splitter.address, layout->title_rows, layout->title_rows > 1 ? "s" : "");
+        reader_warn(reader, "left out %zu line%s above the header, as a title", layout->title_rows,
+                    layout->title_rows > 1 ? "s" : "");
     }
     if (!layout->has_header && !json_member(settings, "firstRowAsHeader")) {
-        task_warn(reader->options->task,
-                  "%s: the first row looks like data, so the columns are Prop_0, Prop_1...; if it "
-                  "is a header, give --from-option firstRowAsHeader=true",
-                  reader->splitter.address);
+        reader_warn(reader,
+                    "the first row looks like data, so the columns are Prop_0, Prop_1...; if it "
+                    "is a header, give --from-option firstRowAsHeader=true");
     }
     return WEFT_OK;
 }
@@ -307,7 +311,7 @@ static weft_status find_columns(delimited_reader *reader, weft_error *err) {
         return advice ? error_hint(err, "%s", advice) : status;
     }
     if (advice) {
-        task_warn(reader->options->task, "%s: %s", reader->splitter.address, advice);
+        reader_warn(reader, "%s", advice);
     }
     reader->text_schema = field_copy(reader->schema);
     size_t header = reader->layout.has_header && tokens->row_count > 0 ? tokens->rows[1].start : 0;
@@ -327,6 +331,7 @@ weft_status delimited_open_reader(storage_input *input, const format_options *op
         .options = options,
         .null_text = json_text(options->settings, "nullValue", ""),
         .schema = schema_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     g_mutex_init(&reader->lock);
     g_autoptr(row_reader) owned = &reader->base;

@@ -95,7 +95,7 @@ static bool gather_fields(const text_piece *piece, size_t column, byte_span *res
     const text_tokens tokens = piece->tokens;
     const char *text = piece_text(piece);
     size_t count = piece->row_count, shortest = SIZE_MAX;
-    if (G_UNLIKELY(memchr(piece->failed, 1, count))) {
+    if (G_UNLIKELY(tokens.skips_space || memchr(piece->failed, 1, count))) {
         for (size_t i = 0; i < count; i++) {
             spans[i] = piece->failed[i] ? (byte_span){text, 0}
                                         : tokens_field(&tokens, text, piece->places[i], column);
@@ -103,7 +103,7 @@ static bool gather_fields(const text_piece *piece, size_t column, byte_span *res
         return true;
     }
     for (size_t i = 0; i < count; i++) {
-        spans[i] = tokens_field(&tokens, text, piece->places[i], column);
+        spans[i] = tokens_between(&tokens, text, piece->places[i], column);
         shortest = MIN(shortest, spans[i].length);
     }
     return shortest == 0;
@@ -181,8 +181,7 @@ weft_status piece_locate(text_piece *piece, size_t row, int column, weft_error *
                     position);
 }
 
-// The start of some text, on one line. The caller frees it.
-static char *show(byte_span text) {
+char *text_excerpt(byte_span text) {
     g_autofree char *valid = g_utf8_make_valid(text.data, MIN(text.length, LONGEST_SHOWN_TEXT));
     GString *shown = g_string_new(valid);
     g_string_replace(shown, "\r", "\\r", 0);
@@ -200,7 +199,7 @@ static weft_status check_field(const delimited_reader *reader, byte_span field, 
     if (health == FIELD_SOUND && is_valid_text(field)) {
         return WEFT_OK;
     }
-    g_autofree char *shown = show(field);
+    g_autofree char *shown = text_excerpt(field);
     g_autofree char *name =
         column < reader->schema->child_count
             ? g_strdup_printf("column '%s'", reader->schema->children[column]->name)
@@ -227,7 +226,7 @@ static weft_status check_field(const delimited_reader *reader, byte_span field, 
 static weft_status refuse_shape(text_piece *piece, size_t row, weft_error *err) {
     const delimited_reader *reader = piece->reader;
     size_t count = tokens_field_count(&piece->tokens, row), width = reader->schema->child_count;
-    g_autofree char *shown = show(tokens_row(&piece->tokens, piece_text(piece), row));
+    g_autofree char *shown = text_excerpt(tokens_row(&piece->tokens, piece_text(piece), row));
     error_describe(err, WEFT_SYNTAX, "the row has %zu column%s where the %s has %zu%s: %s", count,
                    count == 1 ? "" : "s", reader->layout.has_header ? "header" : "first row", width,
                    count > width ? " (DelimitedTextMoreColumnsThanDefined)" : "", shown);

@@ -291,6 +291,7 @@ static void scan_bytes(text_tokens *tokens, const text_dialect *dialect, const c
             may_open = true;
         } else if ((step = length_if_at(text + at, dialect->delimiter)) > 0) {
             tokens->ends[fields++] = (uint32_t)at;
+            step += dialect->skips_space && text[at + step] == ' ';
             may_open = true;
         } else {
             may_open = false;
@@ -304,7 +305,8 @@ static void scan_bytes(text_tokens *tokens, const text_dialect *dialect, const c
 }
 
 static bool fits_blocks(const text_dialect *dialect) {
-    return strlen(dialect->delimiter) == 1 && (dialect->quote || !dialect->escape) &&
+    return strlen(dialect->delimiter) == 1 && !dialect->skips_space &&
+           (dialect->quote || !dialect->escape) &&
            (dialect->ending != ROWS_BY_DELIMITER || strlen(dialect->row_delimiter) == 1);
 }
 
@@ -336,6 +338,7 @@ void tokens_find(text_tokens *tokens, const text_dialect *dialect, byte_span tex
     }
     tokens->row_count = 0;
     tokens->delimiter_length = strlen(dialect->delimiter);
+    tokens->skips_space = dialect->skips_space;
     size_t lookahead = is_final ? 0 : MIN(text.length, by_blocks ? 1 : (size_t)LONGEST_DELIMITER);
     byte_span scanned = {text.data, text.length - lookahead};
     if (!by_blocks) {

@@ -16,6 +16,7 @@ typedef struct {
     char row_delimiter[LONGEST_DELIMITER + 1]; // For ROWS_BY_DELIMITER; empty if all is one row.
     char quote;                                // 0 for none, like `escape`.
     char escape;
+    bool skips_space; // One space after a delimiter is not part of the field.
 } text_dialect;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     uint32_t *ends;  // Where each field ends.
     size_t capacity;
     size_t delimiter_length;
+    bool skips_space;
     // If false, these hold of no field, and so spare a look at each.
     bool has_quotes;
     bool has_escapes; // A quoted value may be more than two quotes around its text, or be broken.
@@ -56,12 +58,20 @@ static inline size_t tokens_field_count(const text_tokens *tokens, size_t row) {
     return tokens->rows[row + 1].first_field - tokens->rows[row].first_field;
 }
 
-// A field as it is written.
-static inline byte_span tokens_field(const text_tokens *tokens, const char *text, text_row row,
-                                     size_t index) {
+// All that lies between two delimiters.
+static inline byte_span tokens_between(const text_tokens *tokens, const char *text, text_row row,
+                                       size_t index) {
     const uint32_t *end = tokens->ends + row.first_field + index;
     size_t start = index == 0 ? row.start : end[-1] + tokens->delimiter_length;
     return (byte_span){text + start, *end - start};
+}
+
+// A field as it is written.
+static inline byte_span tokens_field(const text_tokens *tokens, const char *text, text_row row,
+                                     size_t index) {
+    byte_span field = tokens_between(tokens, text, row, index);
+    size_t space = tokens->skips_space && index > 0 && field.length > 0 && *field.data == ' ';
+    return (byte_span){field.data + space, field.length - space};
 }
 
 // A row as it is written, without its terminator.

@@ -44,15 +44,18 @@ static size_t first_misfit(const text_piece *piece, const column_vector *text, t
     return !values.valid ? 0 : first ? (size_t)(first - values.valid) : values.length;
 }
 
+static type_kind guess_kind(const text_piece *piece, byte_span value, arena *memory) {
+    type_kind kind = convert_guess_kind(value);
+    return piece->reader->layout.decimal_comma && kind <= TYPE_STRING
+               ? convert_guess_kind(swap_decimal_marks(value, memory))
+               : kind;
+}
+
 static type_kind widen_to_fit(const text_piece *piece, const column_vector *text, type_kind kind,
                               arena *memory) {
     for (size_t row;
          kind != TYPE_STRING && (row = first_misfit(piece, text, kind, memory)) < text->length;) {
-        type_kind needed = convert_guess_kind(text->spans[row]);
-        if (piece->reader->layout.decimal_comma && needed <= TYPE_STRING) {
-            needed = convert_guess_kind(swap_decimal_marks(text->spans[row], memory));
-        }
-        type_kind wider = convert_common_kind(kind, needed);
+        type_kind wider = convert_common_kind(kind, guess_kind(piece, text->spans[row], memory));
         kind = wider == kind ? TYPE_STRING : wider;
     }
     return kind;
@@ -216,6 +219,53 @@ static type_kind written_date_kind(text_piece *piece, size_t column) {
     return TYPE_NULL;
 }
 
+// Such as 31.01.2024 or 1/31/2024 10:00.
+static bool looks_like_a_date(byte_span text) {
+    const char *next = text.data, *end = next + text.length;
+    size_t widths[3];
+    for (size_t i = 0; i < ARRAY_LENGTH(widths); i++) {
+        const char *first = next;
+        while (next < end && g_ascii_isdigit(*next)) {
+            next++;
+        }
+        widths[i] = (size_t)(next - first);
+        if (widths[i] == 0 || (i < 2 && (next == end || !strchr("./-", *next++)))) {
+            return false;
+        }
+    }
+    return widths[1] <= 2 && MIN(widths[0], widths[2]) <= 2 && MAX(widths[0], widths[2]) == 4;
+}
+
+// Tells why a column that is mostly numbers or dates stays text. Codes of digits need no excuse.
+static void explain_text(text_piece *piece, size_t column) {
+    enum { JUDGED_ROWS = 64 };
+    g_auto(arena) memory = {0};
+    byte_span spans[BATCH_ROWS], odd = {0};
+    column_vector text;
+    piece_column(piece, column, spans, &memory, &text);
+    size_t values = 0, typed = 0, dates = 0;
+    for (size_t row = 0; row < MIN(text.length, (size_t)JUDGED_ROWS); row++) {
+        byte_span value = spans[row];
+        if (column_is_valid(&text, row) && value.length > 0) {
+            bool is_typed = guess_kind(piece, value, &memory) != TYPE_STRING;
+            bool is_code = strspn(value.data, "0123456789") >= value.length;
+            odd = odd.data || is_typed || is_code ? odd : value;
+            values++;
+            typed += is_typed;
+            dates += !is_typed && looks_like_a_date(value);
+        }
+    }
+    if (!odd.data || 2 * MAX(typed, dates) < values) {
+        return;
+    }
+    g_autofree char *shown = text_excerpt(odd);
+    reader_warn(
+        piece->reader, "column '%s' stays text because of '%s'; %s", text.field->name, shown,
+        dates > typed
+            ? "--from-option dateFormat=... or dateTimeFormat=... says how dates are written"
+            : "--type gives it a type, and --from-option nullValue=... names a null");
+}
+
 static void set_guess(delimited_reader *reader, size_t column, type_kind kind) {
     reader->schema->children[column]->kind = kind == TYPE_NULL ? TYPE_STRING : kind;
     reader->typings[column] = kind == TYPE_NULL     ? COLUMN_UNDECIDED
@@ -228,6 +278,7 @@ static weft_status guess_types(delimited_reader *reader, byte_span rows, weft_er
     g_autoptr(text_piece) piece = piece_of_text(reader, rows);
     TRY(piece_next_rows(piece, err));
     reader->drops_empty_rows = has_key_column(piece);
+    bool has_unknown = false;
     g_autofree type_kind *kinds = g_new(type_kind, width);
     for (size_t i = 0; i < width; i++) {
         type_kind date =
@@ -243,13 +294,21 @@ static weft_status guess_types(delimited_reader *reader, byte_span rows, weft_er
             set_guess(reader, i, known->kind);
         }
         kinds[i] = known || reader->typings[i] == COLUMN_FIXED ? TYPE_STRING : TYPE_NULL;
+        has_unknown |= kinds[i] == TYPE_NULL;
+    }
+    if (!has_unknown) {
+        return WEFT_OK;
     }
     g_autofree type_kind *before = g_memdup2(kinds, width * sizeof *kinds);
-    TRY(fit_piece(piece, kinds, err));
+    g_autoptr(text_piece) whole = piece_of_text(reader, rows);
+    TRY(fit_piece(whole, kinds, err));
     for (size_t i = 0; i < width; i++) {
         if (before[i] == TYPE_NULL) {
             set_guess(reader, i, kinds[i]);
             record_quietly(reader, i, kinds[i]);
+        }
+        if (before[i] == TYPE_NULL && kinds[i] == TYPE_STRING) {
+            explain_text(piece, i);
         }
     }
     return WEFT_OK;

@@ -84,7 +84,7 @@ static char *put_text(const text_writer *writer, char *out, byte_span value, boo
 }
 
 static weft_status refuse_value(const char *column, byte_span value, weft_error *err) {
-    g_autofree char *shown = g_utf8_make_valid(value.data, MIN(value.length, 120));
+    g_autofree char *shown = text_excerpt(value);
     error_describe(err, WEFT_TYPE,
                    "column '%s': '%s' holds a delimiter, and the sink has neither a "
                    "quoteChar nor an escapeChar",

@@ -12,6 +12,7 @@
 enum {
     LEAST_GROUP_ROWS = 16 << 10,
     LEAST_PARTITIONED_GROUP_ROWS = 64 << 10,
+    LEAST_GROUP_BYTES = 4 << 20, // Of wide or long rows, a few are already enough.
     JOINED_GROUP_ROWS = 128 << 10,
     MOST_WAITING_BYTES = 96 << 20,
     MOST_OPEN_FILES = 200,
@@ -96,7 +97,9 @@ static weft_status add_to_share(writer_part *part, size_t key, const record_batc
         return parquet_row_group_add(share->group, rows, err);
     }
     buffer_add(&share->waiting, rows);
-    return share->waiting.rows.rows < least_rows
+    size_t least_bytes = least_rows / LEAST_GROUP_ROWS * LEAST_GROUP_BYTES;
+    bool is_wide = share->waiting.memory.bytes >= least_bytes && part->shares->len == 1;
+    return share->waiting.rows.rows < least_rows && !is_wide
                ? WEFT_OK
                : buffer_encode(&share->waiting, &share->group, err);
 }

@@ -96,16 +96,22 @@ look_up(value_dictionary *dictionary, value_slice values, bool has_spans, uint16
         find_or_add(dictionary, has_spans ? key_of(values.spans[0], false) : values.words[0],
                     values.spans);
     }
-    value_dictionary known = *dictionary; // A copy that stays in registers.
+    // The first pass has no branch to mispredict, so its cache misses overlap.
+    const value_dictionary known = *dictionary;
+    uint16_t missed[SLICE_VALUES];
+    int64_t keys[SLICE_VALUES];
+    size_t misses = 0;
     for (size_t i = 0; i < values.count; i++) {
         const byte_span *span = has_spans ? &values.spans[i] : NULL;
-        int64_t key = has_spans ? key_of(*span, values.padded) : values.words[i];
-        uint16_t index = known.slots[home_slot(key, known.slot_bits)];
-        if (G_UNLIKELY(!holds(&known, index, key, span))) {
-            index = find_or_add(dictionary, key, span);
-            known = *dictionary;
-        }
-        indices[i] = index;
+        int64_t key = keys[misses] = has_spans ? key_of(*span, values.padded) : values.words[i];
+        uint16_t index = indices[i] = known.slots[home_slot(key, known.slot_bits)];
+        missed[misses] = (uint16_t)i;
+        misses +=
+            has_spans && key < 0 ? !holds(&known, index, key, span) : known.keys[index] != key;
+    }
+    for (size_t i = 0; i < misses; i++) {
+        indices[missed[i]] =
+            find_or_add(dictionary, keys[i], has_spans ? &values.spans[missed[i]] : NULL);
     }
 }
 

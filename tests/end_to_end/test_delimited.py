@@ -56,6 +56,7 @@ def read(weft, content, *arguments, **settings):
         SEMICOLONS.replace(".", ","),
         SEMICOLONS.replace(";", "\t"),
         SEMICOLONS.replace(";", "|"),
+        'id, name, price\n1, Çay, 49.25\n2,"Kahve, sade", 7.5\n',
         'id, name, price\n1, Çay, 49.25\n2, "Kahve, sade", 7.5\n',
         '"id ","name","price"\n"1","Çay","49.25"\n"2","Kahve, sade","7.5"\n',
     ],
@@ -103,6 +104,14 @@ def test_types_damage_nothing(weft):
 )
 def test_guesses_lose_no_row_and_no_value(weft, content, expected):
     assert read(weft, content).to_pydict() == expected
+
+
+def test_a_column_that_stays_text_is_explained(weft):
+    put(weft, "zip,price,day,name\n01234,n/a,31.01.2024,Ana\n98765,7.5,01.02.2024,Bo\n")
+    warnings = [line for line in weft("copy", "in.csv", "t").stderr.split("\n") if "text" in line]
+    assert len(warnings) == 2
+    assert "'price' stays text because of 'n/a'" in warnings[0]
+    assert "dateFormat" in warnings[1]
 
 
 def test_settings_say_how_numbers_and_dates_are_written(weft):

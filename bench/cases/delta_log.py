@@ -26,7 +26,7 @@ def add_commits(table: Path, versions: range) -> None:
 
 def compare(report: Report, title: str, table: Path) -> None:
     report.heading(f"Open a table of {COMMITS:,} commits and list its files, {title}")
-    weft = report.timing("weft table show", measure([WEFT, "table", "show", table], repeats=5))
+    weft = report.timing("weft table show", measure([WEFT, "table", "show", table], repeats=9))
     work = f"assert len(DeltaTable({str(table)!r}).file_uris()) == {COMMITS}"
     peer = report.timing("delta-rs", measure_python("from deltalake import DeltaTable", work))
     report.target(

@@ -18,6 +18,7 @@ from tests.support.delta_log import (
     source,
     write_commit,
 )
+from tests.support.stores import write_files
 
 DAY = 86_400
 NOW = ("--retain-hours", 0, "--force")
@@ -222,3 +223,21 @@ def test_the_activity_optimizes_and_vacuums(weft, table, tmp_path):
 def test_the_activity_refuses(weft, table, settings, message):
     assert message in maintain(weft, status=1, **settings)["error"]["message"]
     assert len(data_files(table)) == 2
+
+
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in ("azurite", "s3")]
+)
+def test_a_table_in_a_remote_store(weft, tmp_path, request, kind):
+    store = request.getfixturevalue(kind)
+    write_json(tmp_path / "weft.json", {"connections": {"store": store.binding}})
+    table = f"{store.url}/sales"
+    options = ("--offline", "--partition-by", "part", "--property", "delta.checkpointInterval=2")
+    for number, mode in enumerate(["append", "append", "overwrite"]):
+        weft("copy", source(tmp_path, id=[number], part=["a/b %"]), table, "--mode", mode, *options)
+    weft("table", "restore", "--offline", table, "--version", 1)
+    weft("table", "optimize", "--offline", table)
+    assert len(vacuum(weft, table, "--offline", *NOW)) == 3
+    write_files(tmp_path / "fetched", store.read())
+    assert ids(tmp_path / "fetched/sales") == [0, 1]
+    assert len(data_files(tmp_path / "fetched/sales")) == 1

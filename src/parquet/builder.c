@@ -161,20 +161,22 @@ void parquet_builder_end_chunk(parquet_builder *builder, const parquet_chunk *ch
 }
 
 weft_status parquet_builder_add_chunks(parquet_builder *builder, const GPtrArray *chunks,
-                                       int64_t rows, weft_error *err) {
+                                       int64_t rows, int64_t *counter, weft_error *err) {
     for (size_t i = 0; i < chunks->len; i++) {
         const parquet_chunk *chunk = chunks->pdata[i];
         TRY(parquet_builder_write(builder, chunk->pages->data, chunk->pages->len, err));
         parquet_builder_end_chunk(builder, chunk, rows);
-        builder->summary.chunks_encoded++;
     }
+    *counter += chunks->len;
     return WEFT_OK;
 }
 
 weft_status parquet_builder_add_row_group(parquet_builder *builder, const GPtrArray *chunks,
                                           int64_t rows, weft_error *err) {
     g_assert(rows == 0 || chunks->len == builder->leaves->len);
-    return rows > 0 ? parquet_builder_add_chunks(builder, chunks, rows, err) : WEFT_OK;
+    return rows > 0 ? parquet_builder_add_chunks(builder, chunks, rows,
+                                                 &builder->summary.chunks_encoded, err)
+                    : WEFT_OK;
 }
 
 static void write_metadata(thrift_writer *writer, GHashTable *metadata) {

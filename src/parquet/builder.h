@@ -39,6 +39,6 @@ MUST_USE weft_status parquet_builder_write(parquet_builder *builder, const void 
 // Records what was written since the last chunk, whose `pages` are not looked at. The last leaf's
 // chunk ends a row group of `rows` rows.
 void parquet_builder_end_chunk(parquet_builder *builder, const parquet_chunk *chunk, int64_t rows);
-// Writes and records each of an array of parquet_chunk.
+// Writes and records each of an array of parquet_chunk, and adds their number to *counter.
 MUST_USE weft_status parquet_builder_add_chunks(parquet_builder *builder, const GPtrArray *chunks,
-                                                int64_t rows, weft_error *err);
+                                                int64_t rows, int64_t *counter, weft_error *err);

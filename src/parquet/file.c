@@ -281,6 +281,7 @@ weft_status parquet_open(storage_input *input, parquet_file **out, weft_error *e
     g_autoptr(parquet_file) file = g_new(parquet_file, 1);
     *file = (parquet_file){
         .input = input,
+        .is_local = g_path_is_absolute(storage_input_address(input)),
         .leaves = g_array_new(FALSE, FALSE, sizeof(parquet_source_leaf)),
         .spark_keys = g_hash_table_new(g_str_hash, g_str_equal),
     };

@@ -65,6 +65,7 @@ typedef struct {
 
 struct parquet_file {
     storage_input *input;
+    bool is_local; // So a read costs no round trip.
     arena memory;
     const uint8_t *tail; // The end of the file, footer included; all of a small file.
     int64_t tail_offset;

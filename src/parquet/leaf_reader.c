@@ -49,8 +49,8 @@ static weft_status fill_window(leaf_reader *reader, size_t needed, weft_error *e
     if (needed - kept > unread) {
         return parquet_damaged_page(err, PAGE_OVERRUNS_CHUNK);
     }
-    bool is_local = g_path_is_absolute(storage_input_address(reader->file->input));
-    size_t more = MIN(unread, needed - kept + (is_local ? LOCAL_WINDOW : REMOTE_WINDOW));
+    size_t more =
+        MIN(unread, needed - kept + (reader->file->is_local ? LOCAL_WINDOW : REMOTE_WINDOW));
     if (kept > 0) {
         memmove(reader->buffer, reader->window.next, kept);
     }

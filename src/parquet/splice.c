@@ -1,13 +1,21 @@
 // Makes a new file's chunks in order. Those that are kept stream from as few range reads as their
-// places allow, so memory holds one page, or one chunk where that has to change.
+// places allow, so memory holds one page, or one chunk where that has to change. Where cores are
+// idle, they make the next few megabytes of chunks ahead of their turn.
 #include "parquet/splice.h"
 
 #include "base/convert.h"
 #include "parquet/encoder.h"
 #include "parquet/leaf_reader.h"
 
-// Reading through a gap of this size costs less than another request.
-enum { LARGEST_GAP = 256 << 10 };
+#include <stdatomic.h>
+
+enum {
+    LARGEST_GAP = 256 << 10, // Reading through one costs less than another request.
+    MOST_AHEAD = 16 << 20,   // In bytes of the source.
+    LEAST_AHEAD = 1 << 20,   // Less work does not repay starting threads.
+};
+
+static atomic_int running_splices;
 
 // One leaf to copy, or one column to make by another method.
 typedef struct {
@@ -15,22 +23,26 @@ typedef struct {
     size_t row_group;
     const data_field *field;
     const parquet_column_plan *plan;
-    size_t leaf; // Of the source.
-    const GPtrArray *replacement;
+    size_t leaf;       // Of the source.
+    GPtrArray *chunks; // Once they are in memory.
 } splice_step;
 
 typedef struct {
-    parquet_builder *builder;
+    parquet_builder *builder; // NULL for a job that only fills its steps' `chunks`.
     const parquet_file *file;
     weft_task *task;
     GArray *steps;
     // The range read in progress: its steps that are left, and the place of its next byte.
-    const splice_step *step;
-    const splice_step *stop;
+    splice_step *step;
+    splice_step *stop;
     int64_t position;
     chunk_copier copier;
     GByteArray *held; // A chunk that is to be patched.
 } splice_job;
+
+static void splice_step_clear(void *data) {
+    g_clear_pointer(&((splice_step *)data)->chunks, g_ptr_array_unref);
+}
 
 static void splice_job_clear(splice_job *job) {
     g_array_unref(job->steps);
@@ -52,12 +64,13 @@ static void keep_calendar(parquet_builder *builder, const parquet_file *file) {
 }
 
 static splice_job new_job(parquet_builder *builder, const parquet_file *file, weft_task *task) {
-    keep_calendar(builder, file);
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(splice_step));
+    g_array_set_clear_func(steps, splice_step_clear);
     return (splice_job){
         .builder = builder,
         .file = file,
         .task = task,
-        .steps = g_array_new(FALSE, FALSE, sizeof(splice_step)),
+        .steps = steps,
         .held = g_byte_array_new(),
     };
 }
@@ -70,10 +83,11 @@ static void plan_row_group(splice_job *job, size_t row_group, const parquet_colu
         size_t count = 1;
         if (replacements && replacements[i]) {
             step.method = SPLICE_REPLACE;
-            step.replacement = replacements[i];
+            step.chunks = g_ptr_array_ref(replacements[i]);
         } else if (columns[i].source >= 0) {
             const parquet_node *node = &job->file->root.children[columns[i].source];
-            step.method = parquet_choose_method(job->file, row_group, columns[i].source, step.field);
+            step.method =
+                parquet_choose_method(job->file, row_group, columns[i].source, step.field);
             step.leaf = node->first_leaf;
             count = step.method == SPLICE_COPY ? node->leaf_count : 1;
         }
@@ -84,7 +98,7 @@ static void plan_row_group(splice_job *job, size_t row_group, const parquet_colu
 }
 
 static bool is_streamed(const splice_step *step) {
-    return step->method == SPLICE_COPY || step->method == SPLICE_PATCH;
+    return !step->chunks && (step->method == SPLICE_COPY || step->method == SPLICE_PATCH);
 }
 
 static const parquet_source_chunk *chunk_of(const splice_job *job, const splice_step *step) {
@@ -93,7 +107,7 @@ static const parquet_source_chunk *chunk_of(const splice_job *job, const splice_
 
 // `bytes` is the column's one chunk, if it is at hand.
 static weft_status encode_column(const splice_job *job, const splice_step *step,
-                                 const uint8_t *bytes, GPtrArray *chunks, weft_error *err) {
+                                 const uint8_t *bytes, weft_error *err) {
     const parquet_file *file = job->file;
     size_t column = step->plan->source;
     g_autoptr(data_field) field =
@@ -113,12 +127,12 @@ static weft_status encode_column(const splice_job *job, const splice_step *step,
             return error_at(err, storage_input_address(file->input), 0, 0);
         }
     }
-    parquet_encoder_finish(encoder, chunks);
+    parquet_encoder_finish(encoder, step->chunks);
     return WEFT_OK;
 }
 
 static weft_status encode_constant(const splice_job *job, const splice_step *step,
-                                   GPtrArray *chunks, weft_error *err) {
+                                   weft_error *err) {
     g_auto(arena) memory = {0};
     const column_vector *value = step->plan->source < 0 ? step->plan->constant : NULL;
     column_vector converted;
@@ -126,23 +140,35 @@ static weft_status encode_constant(const splice_job *job, const splice_step *ste
         TRY(convert_column_or_fail(value, step->field, step->plan->rules, &memory, &converted,
                                    err));
     }
-    return parquet_encode_constant(step->field, value ? &converted : NULL,
-                                   job->file->groups[step->row_group].rows,
-                                   parquet_choose_codec(job->file, step->row_group), chunks, err);
+    return parquet_encode_constant(
+        step->field, value ? &converted : NULL, job->file->groups[step->row_group].rows,
+        parquet_choose_codec(job->file, step->row_group), step->chunks, err);
 }
 
-// Does a step that keeps none of the source's pages.
-static weft_status write_new_chunks(const splice_job *job, const splice_step *step,
-                                    const uint8_t *bytes, weft_error *err) {
-    int64_t rows = job->file->groups[step->row_group].rows;
-    if (step->method == SPLICE_REPLACE) {
-        return parquet_builder_add_chunks(job->builder, step->replacement, rows, err);
+static GPtrArray *new_chunks(void) {
+    return g_ptr_array_new_with_free_func((GDestroyNotify)parquet_chunk_free);
+}
+
+static int64_t *counter_of(parquet_builder *builder, const splice_step *step) {
+    return step->method == SPLICE_COPY    ? &builder->summary.chunks_copied
+           : step->method == SPLICE_PATCH ? &builder->summary.chunks_patched
+                                          : &builder->summary.chunks_encoded;
+}
+
+// Does a step that is not streamed.
+static weft_status write_whole_chunks(const splice_job *job, splice_step *step,
+                                      const uint8_t *bytes, weft_error *err) {
+    if (!step->chunks) {
+        step->chunks = new_chunks();
+        TRY(step->method == SPLICE_CONSTANT ? encode_constant(job, step, err)
+                                            : encode_column(job, step, bytes, err));
     }
-    g_autoptr(GPtrArray) chunks =
-        g_ptr_array_new_with_free_func((GDestroyNotify)parquet_chunk_free);
-    TRY(step->method == SPLICE_CONSTANT ? encode_constant(job, step, chunks, err)
-                                        : encode_column(job, step, bytes, chunks, err));
-    return parquet_builder_add_chunks(job->builder, chunks, rows, err);
+    if (!job->builder) {
+        return WEFT_OK;
+    }
+    g_autoptr(GPtrArray) chunks = g_steal_pointer(&step->chunks);
+    return parquet_builder_add_chunks(job->builder, chunks, job->file->groups[step->row_group].rows,
+                                      counter_of(job->builder, step), err);
 }
 
 // A failure to write is no fault of the source.
@@ -153,27 +179,36 @@ static weft_status blame(const splice_job *job, weft_status status, weft_error *
 }
 
 static weft_status finish_streamed_step(splice_job *job, weft_error *err) {
-    const splice_step *step = job->step;
-    parquet_summary *summary = &job->builder->summary;
+    splice_step *step = job->step;
     if (step->method == SPLICE_PATCH) {
         byte_range chunk = {job->held->data, job->held->data + job->held->len};
         bool done;
-        TRY(blame(job,
-                  chunk_copier_patch(&job->copier, chunk, step->field, step->plan->rules, &done, err),
-                  err));
+        TRY(blame(
+            job,
+            chunk_copier_patch(&job->copier, chunk, step->field, step->plan->rules, &done, err),
+            err));
         if (!done) {
-            return write_new_chunks(job, step, chunk.next, err);
+            step->method = SPLICE_ENCODE;
+            return write_whole_chunks(job, step, chunk.next, err);
         }
     }
-    summary->chunks_patched += step->method == SPLICE_PATCH;
-    summary->chunks_copied += step->method == SPLICE_COPY;
-    return blame(job, chunk_copier_finish(&job->copier, err), err);
+    TRY(blame(job, chunk_copier_finish(&job->copier, err), err));
+    parquet_chunk *written = &job->copier.written;
+    if (job->builder) {
+        parquet_builder_end_chunk(job->builder, written, job->file->groups[step->row_group].rows);
+        ++*counter_of(job->builder, step);
+    } else {
+        step->chunks = new_chunks();
+        g_ptr_array_add(step->chunks, g_memdup2(written, sizeof *written));
+        *written = (parquet_chunk){0};
+    }
+    return WEFT_OK;
 }
 
 // Does the steps that come before the next one to need bytes from the range, and starts that.
 static weft_status reach_streamed_step(splice_job *job, weft_error *err) {
     for (; job->step < job->stop && !is_streamed(job->step); job->step++) {
-        TRY(write_new_chunks(job, job->step, NULL, err));
+        TRY(write_whole_chunks(job, job->step, NULL, err));
     }
     if (job->step < job->stop) {
         g_byte_array_set_size(job->held, 0);
@@ -213,7 +248,7 @@ static weft_status receive(void *data, const uint8_t *bytes, size_t length, weft
 static int64_t find_range(splice_job *job, const splice_step *last) {
     int64_t end = job->position = 0;
     for (job->stop = job->step; job->stop < last; job->stop++) {
-        if (job->stop->method == SPLICE_ENCODE && end > 0) {
+        if (job->stop->method == SPLICE_ENCODE && !job->stop->chunks && end > 0) {
             break;
         }
         if (is_streamed(job->stop)) {
@@ -229,13 +264,10 @@ static int64_t find_range(splice_job *job, const splice_step *last) {
     return end;
 }
 
-static weft_status run_steps(splice_job *job, weft_error *err) {
+static weft_status run_steps(splice_job *job, splice_step *first, const splice_step *last,
+                             weft_error *err) {
     const parquet_file *file = job->file;
-    if (job->steps->len == 0) {
-        return WEFT_OK;
-    }
-    job->step = &g_array_index(job->steps, splice_step, 0);
-    for (const splice_step *last = job->step + job->steps->len; job->step < last;) {
+    for (job->step = first; job->step < last;) {
         int64_t end = find_range(job, last);
         // The end of the file came with the footer.
         int64_t unread_end = CLAMP(file->tail_offset, job->position, end);
@@ -251,13 +283,75 @@ static weft_status run_steps(splice_job *job, weft_error *err) {
     return WEFT_OK;
 }
 
+typedef struct {
+    const splice_job *job;
+    GPtrArray *steps;
+} steps_ahead;
+
+static weft_status make_ahead(void *data, size_t index, weft_error *err) {
+    const steps_ahead *ahead = data;
+    splice_step *step = ahead->steps->pdata[index];
+    g_auto(splice_job) job = new_job(NULL, ahead->job->file, ahead->job->task);
+    return run_steps(&job, step, step + 1, err);
+}
+
+// A remote chunk is best left to its shared request, and a nested one is checked with the one
+// before it.
+static bool can_go_ahead(const splice_job *job, const splice_step *step) {
+    return step->method == SPLICE_ENCODE ||
+           (is_streamed(step) && job->file->is_local && !field_is_nested(step->field) &&
+            chunk_of(job, step)->size <= MOST_AHEAD);
+}
+
+static int64_t source_bytes(const splice_job *job, const splice_step *step) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < job->file->root.children[step->plan->source].leaf_count; i++) {
+        bytes += chunk_of(job, step)[i].size;
+    }
+    return bytes;
+}
+
+// Makes in parallel the chunks of some steps from `first` on, and sets *stop beyond them.
+static weft_status work_ahead(const splice_job *job, splice_step *first, const splice_step *last,
+                              splice_step **stop, weft_error *err) {
+    int threads = task_get_limits(job->task)->threads / running_splices;
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    int64_t bytes = 0;
+    for (*stop = first; *stop < last && (bytes < MOST_AHEAD || steps->len < 2); ++*stop) {
+        if (can_go_ahead(job, *stop)) {
+            g_ptr_array_add(steps, *stop);
+            bytes += source_bytes(job, *stop);
+        }
+    }
+    if (threads < 2 || bytes < LEAST_AHEAD) {
+        return WEFT_OK;
+    }
+    return task_parallel(job->task, steps->len, threads, make_ahead, &(steps_ahead){job, steps},
+                         err);
+}
+
+static weft_status run_job(splice_job *job, weft_error *err) {
+    keep_calendar(job->builder, job->file);
+    weft_status status = WEFT_OK;
+    running_splices++;
+    for (size_t done = 0; done < job->steps->len && status == WEFT_OK;) {
+        splice_step *steps = &g_array_index(job->steps, splice_step, 0);
+        splice_step *stop;
+        status = work_ahead(job, steps + done, steps + job->steps->len, &stop, err);
+        status = status == WEFT_OK ? run_steps(job, steps + done, stop, err) : status;
+        done = stop - steps;
+    }
+    running_splices--;
+    return status;
+}
+
 weft_status parquet_builder_splice_row_group(parquet_builder *builder, parquet_file *source,
                                              size_t row_group, const parquet_column_plan *columns,
                                              GPtrArray *const *replacements, weft_task *task,
                                              weft_error *err) {
     g_auto(splice_job) job = new_job(builder, source, task);
     plan_row_group(&job, row_group, columns, replacements);
-    return run_steps(&job, err);
+    return run_job(&job, err);
 }
 
 weft_status parquet_splice(parquet_file *source, const data_field *schema,
@@ -275,6 +369,6 @@ weft_status parquet_splice(parquet_file *source, const data_field *schema,
     for (size_t i = 0; i < source->group_count; i++) {
         plan_row_group(&job, i, columns, NULL);
     }
-    TRY(run_steps(&job, err));
+    TRY(run_job(&job, err));
     return parquet_builder_finish(builder, summary, err);
 }

@@ -27,16 +27,15 @@ MUST_USE weft_status parquet_check_page(chunk_check *check, parquet_page_header 
                                         const uint8_t *body, weft_error *err);
 bool parquet_holds_nan(const parquet_leaf *leaf, const uint8_t *plain, size_t count);
 
-// Checks a chunk's pages and writes them to the builder as its bytes arrive. Starts zeroed, and
-// serves for one chunk after another.
+// Checks a chunk's pages and writes them as its bytes arrive. Starts zeroed, and serves for one
+// chunk after another.
 typedef struct {
-    parquet_builder *builder;
-    int64_t rows;
+    parquet_builder *builder; // Where the pages go; if NULL, to those of `written`.
     chunk_check check;
     uint64_t neighbour_hash; // Of the chunk before.
-    parquet_chunk written;   // With no `pages`.
-    size_t page_size;        // What `pending` must hold before it is looked at again.
-    GByteArray *pending;     // The start of a page whose end has not arrived.
+    parquet_chunk written;
+    size_t page_size;    // What `pending` must hold before it is looked at again.
+    GByteArray *pending; // The start of a page whose end has not arrived.
     GByteArray *header;
     arena scratch;
 } chunk_copier;
@@ -51,7 +50,7 @@ MUST_USE weft_status chunk_copier_feed(chunk_copier *copier, const uint8_t *byte
 MUST_USE weft_status chunk_copier_patch(chunk_copier *copier, byte_range chunk,
                                         const data_field *field, const struct convert_rules *rules,
                                         bool *done, weft_error *err);
-// Records the chunk in the builder.
+// Makes the last checks, and completes `written`.
 MUST_USE weft_status chunk_copier_finish(chunk_copier *copier, weft_error *err);
 void chunk_copier_clear(chunk_copier *copier);
 

@@ -6,6 +6,11 @@
 
 enum { SHORT_HEADER = 64 };
 
+static void clear_written(chunk_copier *copier) {
+    parquet_statistics_clear(&copier->written.statistics);
+    g_clear_pointer(&copier->written.pages, g_byte_array_unref);
+}
+
 void chunk_copier_start(chunk_copier *copier, parquet_builder *builder, const parquet_file *file,
                         size_t row_group, size_t leaf) {
     const parquet_source_chunk *chunk = &file->groups[row_group].chunks[leaf];
@@ -14,10 +19,10 @@ void chunk_copier_start(chunk_copier *copier, parquet_builder *builder, const pa
         copier->header = g_byte_array_new();
     }
     g_byte_array_set_size(copier->pending, 0);
-    parquet_statistics_clear(&copier->written.statistics);
+    clear_written(copier);
     copier->builder = builder;
-    copier->rows = file->groups[row_group].rows;
     copier->written = (parquet_chunk){
+        .pages = builder ? NULL : g_byte_array_sized_new(chunk->size),
         .value_count = chunk->value_count,
         .codec = chunk->codec,
         .encodings = 1U << PARQUET_RLE,
@@ -29,7 +34,7 @@ void chunk_copier_start(chunk_copier *copier, parquet_builder *builder, const pa
         .codec = chunk->codec,
         .scratch = &copier->scratch,
         .values_left = chunk->value_count,
-        .rows_left = copier->rows,
+        .rows_left = file->groups[row_group].rows,
         .dictionary_size = -1,
         .last_definition = -1,
         // Bounds of floating-point numbers are of use only where there is no NaN.
@@ -38,10 +43,19 @@ void chunk_copier_start(chunk_copier *copier, parquet_builder *builder, const pa
 }
 
 void chunk_copier_clear(chunk_copier *copier) {
-    parquet_statistics_clear(&copier->written.statistics);
+    clear_written(copier);
     g_clear_pointer(&copier->pending, g_byte_array_unref);
     g_clear_pointer(&copier->header, g_byte_array_unref);
     arena_clear(&copier->scratch);
+}
+
+static weft_status write_bytes(chunk_copier *copier, const uint8_t *bytes, size_t length,
+                               weft_error *err) {
+    if (copier->builder) {
+        return parquet_builder_write(copier->builder, bytes, length, err);
+    }
+    g_byte_array_append(copier->written.pages, bytes, length);
+    return WEFT_OK;
 }
 
 static weft_status copy_page(chunk_copier *copier, parquet_page_header *header, const uint8_t *body,
@@ -61,8 +75,8 @@ static weft_status copy_page(chunk_copier *copier, parquet_page_header *header, 
     if (header->kind == PARQUET_DICTIONARY_PAGE) {
         copier->written.dictionary_bytes = (int64_t)text->len + header->compressed_size;
     }
-    TRY(parquet_builder_write(copier->builder, text->data, text->len, err));
-    return parquet_builder_write(copier->builder, body, header->compressed_size, err);
+    TRY(write_bytes(copier, text->data, text->len, err));
+    return write_bytes(copier, body, header->compressed_size, err);
 }
 
 // Takes the whole pages from the start of `bytes`, and notes how long the next one is at least.
@@ -132,7 +146,6 @@ weft_status chunk_copier_finish(chunk_copier *copier, weft_error *err) {
     if (check->seeks_nan) {
         statistics->may_hold_nan = check->may_hold_nan;
     }
-    parquet_builder_end_chunk(copier->builder, &copier->written, copier->rows);
     return WEFT_OK;
 }
 
@@ -199,8 +212,7 @@ static weft_status write_dictionary(chunk_copier *copier, const parquet_page_hea
     copier->written.uncompressed_bytes = page->uncompressed_bytes;
     copier->written.encodings |= page->encodings;
     copier->check.dictionary_size = old->value_count;
-    weft_status status =
-        parquet_builder_write(copier->builder, page->pages->data, page->pages->len, err);
+    weft_status status = write_bytes(copier, page->pages->data, page->pages->len, err);
     parquet_chunk_free(page);
     return status;
 }

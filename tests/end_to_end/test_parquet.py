@@ -242,6 +242,20 @@ def test_a_file_of_no_rows_makes_an_empty_table(weft, write, table, all_types):
     assert read_with_deltalake(table).shape == (0, all_types.num_columns)
 
 
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_threads_do_not_change_the_result(weft, write, nginx, tmp_path, is_remote):
+    rows = make_month(2024, 1, 200_000)
+    rows = rows.set_column(1, "nanos", rows[1].cast(pa.timestamp("ns")))
+    source = write(rows.set_column(0, "unsigned", rows[0].cast(pa.uint32())), row_group_size=50_000)
+    address = f"{nginx(tmp_path)}/{source.name}" if is_remote else source
+    for threads in (1, 3):
+        weft("copy", address, f"{threads}.parquet", "--threads", threads)
+    assert (tmp_path / "1.parquet").read_bytes() == (tmp_path / "3.parquet").read_bytes()
+    assert pq.read_table(tmp_path / "3.parquet").cast(pq.read_schema(source)) == pq.read_table(
+        source
+    )
+
+
 def test_a_remote_file_takes_a_handful_of_requests(weft, write, nginx, tmp_path, table):
     rows = make_month(2024, 1, 60_000)
     source = write(rows, row_group_size=10_000)

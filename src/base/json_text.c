@@ -191,7 +191,10 @@ static void write_container(GString *out, json_object *value, json_style style, 
     }
     JSON_EACH_MEMBER (member, value) {
         write_break(out, style, depth + 1);
-        write_text(out, JSON_NAME(member), strlen(JSON_NAME(member)), style);
+        // A plain word is structure, which readers rely on, even if some secret contains it.
+        const char *name = JSON_NAME(member);
+        bool is_word = !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z)];
+        write_text(out, name, strlen(name), is_word ? JSON_COMPACT : style);
         g_string_append(out, style & JSON_INDENTED ? ": " : ":");
         write_value(out, JSON_VALUE(member), style, depth + 1);
         g_string_append_c(out, ',');

@@ -14,6 +14,12 @@ static GHashTable *secrets;          // A set of GString.
 static GHashTable *lengths_by_start; // A secret's first four bytes to a GArray, longest first.
 static atomic_size_t count;
 
+// Secure outputs are full of these, and hiding them everywhere would make a run unreadable.
+static const char *const common_words[] = {
+    "Succeeded", "Failed", "Skipped", "Cancelled", "InProgress", "UserError",        "String",
+    "true",      "True",   "false",   "False",     "null",       "application/json", NULL,
+};
+
 // Whole names, in lower case and without '-' and '_'.
 static const char *const credential_names[] = {
     "authorization",
@@ -76,7 +82,8 @@ static void add_secret(const char *text) {
 }
 
 void secret_remember(const char *text) {
-    if (!text || strlen(text) < SHORTEST_SECRET || strspn(text, "*") == strlen(text)) {
+    if (!text || strlen(text) < SHORTEST_SECRET || g_strv_contains(common_words, text) ||
+        strspn(text, "*") == strlen(text)) {
         return;
     }
     g_autofree char *in_url = g_uri_escape_string(text, NULL, FALSE);

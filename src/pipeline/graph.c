@@ -238,56 +238,6 @@ static weft_status build_list(graph_builder *builder, graph_list *list) {
     return refuse_cycles(list, builder->err);
 }
 
-// The strings of a definition that may be expressions, in one text that ignores case and spaces.
-static void gather_expressions(GString *out, const json_object *value) {
-    if (json_object_is_type(value, json_type_string)) {
-        const char *text = json_object_get_string((json_object *)value);
-        g_autofree char *folded = strchr(text, '@') ? g_utf8_casefold(text, -1) : NULL;
-        for (const char *at = folded; at && *at; at++) {
-            if (!g_ascii_isspace(*at)) {
-                g_string_append_c(out, *at);
-            }
-        }
-    }
-    JSON_EACH_ITEM (item, value) {
-        gather_expressions(out, item);
-    }
-    JSON_EACH_MEMBER (member, value) {
-        gather_expressions(out, JSON_VALUE(member));
-    }
-}
-
-// Whether some activity(...) is given anything but one plain literal.
-static bool computes_activity_names(const char *expressions) {
-    for (const char *at = expressions; (at = strstr(at, "activity("));) {
-        at += strlen("activity(");
-        const char *closing = *at == '\'' ? strchr(at + 1, '\'') : NULL;
-        if (!closing || closing[1] != ')') {
-            return true;
-        }
-    }
-    return false;
-}
-
-// A search of the text, which may find too much but never too little.
-static void note_uses(const pipeline_graph *graph, const json_object *mocks) {
-    g_autoptr(GString) all = g_string_new(NULL);
-    gather_expressions(all, graph->item->definition);
-    gather_expressions(all, mocks);
-    bool reads_any = computes_activity_names(all->str);
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, graph->nodes);
-    for (graph_node *node = NULL; g_hash_table_iter_next(&nodes, NULL, (void **)&node);) {
-        g_autofree char *call = g_strdup_printf("@activity('%s')", node->name);
-        g_autoptr(json_object) call_value = json_object_new_string(call);
-        g_autoptr(GString) text = g_string_new(NULL);
-        gather_expressions(text, call_value);
-        node->is_read = reads_any || strstr(all->str, text->str + 1);
-        gather_expressions(g_string_truncate(text, 0), node->template);
-        node->is_random = strstr(text->str, "guid(") || strstr(text->str, "rand(");
-    }
-}
-
 weft_status graph_build(const workspace *project, const workspace_item *item, pipeline_graph **out,
                         weft_error *err) {
     g_autoptr(pipeline_graph) graph = g_new0(pipeline_graph, 1);
@@ -299,7 +249,7 @@ weft_status graph_build(const workspace *project, const workspace_item *item, pi
     if (build_list(&builder, graph->top) != WEFT_OK) {
         return error_at(err, item->file, 0, 0);
     }
-    note_uses(graph, workspace_setting(project, "mocks"));
+    graph_note_uses(graph);
     *out = g_steal_pointer(&graph);
     return WEFT_OK;
 }
@@ -307,6 +257,7 @@ weft_status graph_build(const workspace *project, const workspace_item *item, pi
 void graph_free(pipeline_graph *graph) {
     if (graph) {
         list_free(graph->top);
+        g_free(graph->expressions);
         g_hash_table_unref(graph->nodes);
         g_free(graph);
     }

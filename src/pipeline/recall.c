@@ -45,10 +45,6 @@ static bool succeeded(const history_attempt *attempt) {
     return strcmp(attempt->status, STATUS_SUCCEEDED) == 0;
 }
 
-static bool holds_secret(const char *recorded) {
-    return recorded && strstr(recorded, SECRET_MASK);
-}
-
 static bool is_named(const run_step *step, const char *const *names) {
     return names &&
            (g_strv_contains(names, step->path) || g_strv_contains(names, step->node->name));
@@ -84,17 +80,21 @@ static bool succeeded_in_later_iteration(const run_step *step) {
 static weft_status resolve_control(run_step *step, weft_error *err) {
     const history_attempt *earlier = step->earlier;
     bool is_for_each = step->node->kind->run == activity_for_each;
+    bool is_masked = earlier->input && strstr(earlier->input, SECRET_MASK);
     bool as_before = is_for_each ? earlier->input && strstr(earlier->input, "\"items\":[")
                                  : step->node->is_random && !step->outcome.fresh;
-    if (as_before && !holds_secret(earlier->input)) {
+    if (as_before && !is_masked) {
         step->row.started = earlier->started;
         return step_restore_input(step, earlier->input, err);
     }
     TRY(step_resolve(step, earlier->started, err));
-    if (is_for_each && as_before && step->row.fingerprint != earlier->fingerprint) {
+    if (is_for_each && is_masked && step->node->writes &&
+        step->row.fingerprint != earlier->fingerprint) {
         error_describe(err, WEFT_CONFLICT,
                        "its items hold secrets, so they were fetched again, and they have changed");
-        error_hint(err, "start a new run");
+        error_hint(err,
+                   "if they are still the same ones in the same order, rerun with --again '%s'",
+                   step->path);
         return run_halt(step->run, step->node->name, err);
     }
     return WEFT_OK;
@@ -103,7 +103,8 @@ static weft_status resolve_control(run_step *step, weft_error *err) {
 static weft_status decide_for_success(run_step *step, bool unchanged, recall_decision *out,
                                       weft_error *err) {
     activity_effect effect = step->node->kind->effect;
-    bool needs_secret = step->node->is_read && holds_secret(step->earlier->output);
+    bool needs_secret =
+        graph_reads_masked(step->frame->instance->graph, step->node, step->earlier->output);
     if (unchanged && !needs_secret) {
         *out = RECALL_REUSE;
         return WEFT_OK;

@@ -29,6 +29,11 @@ void run_condemn(run_state *run, const char *activity, const weft_error *err) {
     }
 }
 
+bool run_is_condemned(run_state *run) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+    return run->verdict.code != WEFT_OK;
+}
+
 weft_status run_halt(run_state *run, const char *activity, const weft_error *err) {
     run_condemn(run, activity, err);
     task_cancel(run->task);

@@ -83,6 +83,7 @@ typedef struct {
     graph_list *top;
     size_t node_count;
     GHashTable *nodes; // By case-folded name.
+    char *expressions; // All of them in one text, case-folded and without spaces.
 } pipeline_graph;
 
 MUST_USE weft_status graph_build(const workspace *project, const workspace_item *item,
@@ -92,6 +93,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pipeline_graph, graph_free)
 const graph_node *graph_find(const pipeline_graph *graph, const char *name);
 // The list that was built from `source`, a member of the node's definition; else an empty one.
 const graph_list *graph_inner_list(const graph_node *node, const json_object *source);
+
+// --- uses.c ---
+
+// Sets the graph's `expressions`, and each node's `is_read` and `is_random`.
+void graph_note_uses(pipeline_graph *graph);
+// Whether an expression may read a part of the node's recorded output that was masked.
+bool graph_reads_masked(const pipeline_graph *graph, const graph_node *node, const char *recorded);
 
 // --- run.c: one run, with all the pipelines that it calls ---
 
@@ -126,7 +134,8 @@ MUST_USE weft_status run_graph(run_state *run, const workspace_item *item,
                                const pipeline_graph **out, weft_error *err);
 // Makes the run fail with this error, unless it has such an error already.
 void run_condemn(run_state *run, const char *activity, const weft_error *err);
-// The same, and stops the run now. Returns the error's status.
+bool run_is_condemned(run_state *run);
+// Like run_condemn, and stops the run now. Returns the error's status.
 weft_status run_halt(run_state *run, const char *activity, const weft_error *err);
 // A GUID that is the same in each rerun. The caller frees it.
 char *run_derive_id(const char *group_id, const char *path);

@@ -124,11 +124,26 @@ static void judge(const schedule *plan, run_outcome *outcome) {
     }
 }
 
+static void warn_of_hidden_failures(const schedule *plan) {
+    for (size_t i = 0; i < plan->list->count; i++) {
+        const run_step *step = &plan->slots[i].step;
+        if (step->outcome.error && !step->node->inactive_as && !run_is_condemned(step->run)) {
+            task_warn(plan->task,
+                      "'%s' failed, but what follows it succeeded, so the failure "
+                      "does not count",
+                      step->node->name);
+        }
+    }
+}
+
 weft_status schedule_list(const graph_list *list, const run_frame *frame, weft_task *task,
                           run_outcome *outcome, weft_error *err) {
     schedule plan = {list, frame, task, outcome->fresh, .slots = g_new0(slot, list->count)};
     run_all(&plan);
     judge(&plan, outcome);
+    if (!outcome->error && plan.stop.code == WEFT_OK) {
+        warn_of_hidden_failures(&plan);
+    }
     for (size_t i = 0; i < list->count; i++) {
         run_step *step = &plan.slots[i].step;
         if (step->task) {

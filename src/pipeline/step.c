@@ -50,6 +50,11 @@ static void take_input(run_step *step) {
     g_free(step->input_text);
     step->input_text = input_text_of(step);
     step->row.fingerprint = fingerprint_of(step->input_text);
+    if (step->node->kind->run == activity_for_each && strstr(step->input_text, SECRET_MASK)) {
+        // Sixteen bits of the secret items: enough to see that they changed, too few to find them.
+        g_autofree char *items = json_to_text(step->resolved, JSON_COMPACT);
+        step->row.fingerprint ^= fingerprint_of(items) & INT64_C(0xFFFF00000000);
+    }
 }
 
 weft_status step_resolve(run_step *step, int64_t time, weft_error *err) {

@@ -147,7 +147,8 @@ def test_fmd_audits_a_failed_notebook_and_goes_on_to_silver(weft):
     assert "out of memory" in str(record["activities"])
 
 
-SETTINGS = "ActivitySettings SourceConnectionSettings SourceSettings TargetConnectionSettings TargetSettings"
+SETTINGS = "ActivitySettings SourceConnectionSettings SourceSettings"
+SETTINGS += " TargetConnectionSettings TargetSettings"
 JOB = named("SessionTag Template TemplateWorkspaceID", LineageKey="1", PipelineID=1, TableID=1)
 JOB |= dict.fromkeys(SETTINGS.split(), '{"WorkspaceID": "w", "DatasetID": "d"}')
 QUEUE = result_set(

@@ -1,7 +1,10 @@
 """Web, Webhook, Azure Function and the messages, and how secrets stay out of what weft keeps."""
 
 import base64
+import email
 import json
+import socketserver
+import threading
 import urllib.error
 import urllib.request
 
@@ -171,6 +174,32 @@ def test_messages_go_where_they_are_bound(weft, web, kind):
     assert (sent[0]["text"], sent[1]["text"], sent[2]["to"]) == ("old 2", "new", "a@example.com")
     assert sent[3]["input"] == {"datasetId": "model"}
     assert len(server.requests) == (5 if kind == "http" else 0)
+
+
+class MailReceiver(socketserver.StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            if line.startswith(b"DATA"):
+                self.wfile.write(b"354 go on\r\n")
+                text = b"".join(iter(self.rfile.readline, b".\r\n"))
+                self.server.mails.append(email.message_from_bytes(text))
+            self.wfile.write(b"250 ok\r\n")
+
+
+def test_mail_and_teams_messages_go_by_smtp(weft):
+    with socketserver.TCPServer(("127.0.0.1", 0), MailReceiver) as server:
+        server.mails = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"smtp://127.0.0.1:{server.server_address[1]}"
+        smtp = {"type": "smtp", "url": url, "from": "weft@example.com", "to": "team@example.com"}
+        configure(weft, connections={"Teams": smtp, "Outlook": smtp})
+        run_pipeline(weft, MESSAGES[:3])
+        server.shutdown()
+    assert [mail["To"].strip("<>") for mail in server.mails] == ["team@example.com"] * 2 + [
+        "a@example.com"
+    ]
+    assert server.mails[0].get_payload(decode=True).strip() == b"old 2"
 
 
 def everything_kept(weft, *arguments, status=0):

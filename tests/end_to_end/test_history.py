@@ -54,8 +54,10 @@ def lose_outcome(weft, path):
     """Leaves the history as a crash between an activity's commit and its entry would."""
     alter_history(
         weft,
-        "UPDATE runs SET status = 'InProgress', record = json_set(record, '$.status', 'InProgress');"
-        f"UPDATE attempts SET status = 'InProgress', unsettled = 1, output = NULL WHERE path = '{path}'",
+        "UPDATE runs SET status = 'InProgress',"
+        " record = json_set(record, '$.status', 'InProgress');"
+        "UPDATE attempts SET status = 'InProgress', unsettled = 1, output = NULL"
+        f" WHERE path = '{path}'",
     )
 
 
@@ -261,6 +263,31 @@ def test_rerun_fetches_secrets_again(weft, web):
     weft("run", "main", *given, env={"KEY": "old-secret"}, status=1)
     assert "give it again with -p p=" in weft.fails("rerun", "last", "--offline", status=2)
     weft("rerun", "last", *given, env={"KEY": "new-secret"})
+
+
+def test_rerun_does_not_repeat_a_post_for_a_secret_that_nothing_reads(weft, web):
+    answer = Answer({"id": "7", "password": "made-by-server"}, headers={"Set-Cookie": "a=b1234"})
+    server = web(lambda asked: answer)
+    configure(weft, connections={server.url: {"type": "http"}})
+    stop = fail("Then", {"Create": "Succeeded"}, "@activity('Create').output.id")
+    run_pipeline(weft, [request("Create", server.url, "POST", body="x"), stop], status=1)
+    assert last(weft.json("rerun", "last", status=1), "Then")["error"]["message"] == "7"
+    assert len(server.requests) == 1
+
+
+def test_rerun_stops_if_secret_items_have_changed(weft, web, lake):
+    names = ["1.csv", "2.csv"]
+    server = web(lambda asked: Answer({"value": names}))
+    body = [load("Load", lake, "@item()", "t")]
+    loop = for_each("Loop", "@activity('List').output.value", body, {"List": "Succeeded"})
+    deliver(weft, 1)
+    run_pipeline(weft, [request("List", server.url, policy={"secureOutput": True}), loop], status=1)
+    deliver(weft, 2)
+    names.reverse()
+    assert "they have changed" in weft.fails("rerun", "last")
+    names.reverse()
+    weft("rerun", "last")
+    assert landed(weft) == [1, 2]
 
 
 def test_a_run_too_old_for_its_commit_keys_is_refused(weft):

@@ -49,6 +49,8 @@ def test_the_final_status_is_that_of_the_leaves(weft, followers, when_a_fails):
     if when_a_fails == "Failed":
         assert record["error"]["message"] == "Operation on target A failed: it broke"
         assert record["error"]["errorCode"] == "500"
+    else:
+        assert record["warnings"][0].startswith("'A' failed, but")
 
 
 def test_random_graphs_end_as_the_rules_say(weft):
@@ -235,6 +237,24 @@ def test_until_sees_a_variable_that_a_parallel_branch_sets(weft):
 def test_an_endless_until_ends_at_its_timeout(weft):
     loop = until("Loop", "@false", [wait("Pause", 60)], timeout="00:00:00.2")
     assert "timed out" in run_pipeline(weft, [loop], status=1)["error"]["message"]
+
+
+def test_an_until_does_not_spin_on_what_can_never_work(weft):
+    body = [fail("Poll"), wait("Pause", 60, {"Poll": "Succeeded"})]
+    record = run_pipeline(weft, [until("Loop", "@false", body)], status=1)
+    assert len(attempts(record, "Poll")) == 1000
+    body = [notebook(), succeed("Go on", {"Notebook": "Completed"})]
+    record = run_pipeline(weft, [until("Loop", "@false", body)], status=1)
+    assert len(attempts(record, "Notebook")) == 1
+
+
+def test_an_id_that_git_lacks_needs_an_item_binding(weft):
+    fabric_pipeline(weft.folder, "child", [succeed("Inner")])
+    unknown = "11111111-2222-3333-4444-555555555555"
+    steps = [activity("Call", "InvokePipeline", {"pipelineId": unknown})]
+    assert '{"type": "item"' in run_pipeline(weft, steps, status=2)["error"]["message"]
+    configure(weft, connections={unknown: {"type": "item", "name": "child"}})
+    assert statuses(run_pipeline(weft, steps))["Call/Inner"] == "Succeeded"
 
 
 def test_children_take_parameters_and_return_values(weft):

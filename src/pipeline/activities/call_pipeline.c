@@ -50,11 +50,27 @@ static weft_status detach(const activity_call *call, pipeline_instance **child, 
     return WEFT_OK;
 }
 
+// The service may well have a pipeline that git lacks, so its absence is a matter of configuration.
+static weft_status find_child(const activity_call *call, const char *reference,
+                              const char *name_beside, const workspace_item **out,
+                              weft_error *err) {
+    weft_status status =
+        workspace_find(call->project, "DataPipeline", reference, name_beside, out, err);
+    if (status != WEFT_NOT_FOUND) {
+        return status;
+    }
+    error_describe(err, WEFT_UNBOUND, "the workspace has no pipeline '%s'", reference);
+    return error_hint(err,
+                      "if git knows it by another name, add to \"connections\" in weft.json: "
+                      "\"%s\": {\"type\": \"item\", \"name\": \"NAME\"}; else mock '%s/%s'",
+                      reference, call->pipeline->name, call->name);
+}
+
 static weft_status call_child(activity_call *call, const char *reference, const char *name_beside,
                               json_object **returned, weft_error *err) {
     run_step *step = call->step;
     const workspace_item *item = NULL;
-    TRY(workspace_find(call->project, "DataPipeline", reference, name_beside, &item, err));
+    TRY(find_child(call, reference, name_beside, &item, err));
     const json_object *parameters = json_member(call->input, "parameters");
     JSON_EACH_MEMBER (given, parameters) {
         if (!json_member(json_member(item->definition, "parameters"), JSON_NAME(given))) {

@@ -6,7 +6,8 @@
 
 #define DEFAULT_TIMEOUT (7 * G_TIME_SPAN_DAY)
 // The service takes seconds for an iteration and so reaches its timeout; weft would fill the disk.
-enum { MOST_QUICK_ITERATIONS = 100000 };
+// A failure often skips the loop's Wait, and a server would then be asked without pause.
+enum { MOST_QUICK_ITERATIONS = 100000, MOST_QUICK_FAILURES = 1000 };
 
 static bool was_recorded(const run_step *step, const graph_list *body, int64_t index) {
     for (size_t i = 0; i < body->count; i++) {
@@ -41,6 +42,7 @@ weft_status activity_until(activity_call *call, weft_error *err) {
     int64_t timeout = DEFAULT_TIMEOUT;
     TRY(value_timespan(call->input, "timeout", &timeout, err));
     task_set_timeout(call->task, timeout > 0 ? timeout : DEFAULT_TIMEOUT);
+    int quick_failures = 0;
     for (int64_t index = 0, quick = 0; quick < MOST_QUICK_ITERATIONS; index++) {
         g_autofree char *prefix = g_strdup_printf("%s[%" PRId64 "]/", step->path, index);
         run_frame frame = *step->frame;
@@ -58,12 +60,18 @@ weft_status activity_until(activity_call *call, weft_error *err) {
             // A failed activity is the likely reason why the condition could not be evaluated.
             return outcome.error || done ? step_adopt(call, &outcome, err) : status;
         }
+        bool was_quick = task_now(call->task) - started < G_USEC_PER_SEC;
+        quick += was_quick;
+        quick_failures = was_quick && outcome.error ? quick_failures + 1 : 0;
+        if (quick_failures == MOST_QUICK_FAILURES || run_is_condemned(step->run)) {
+            TRY(step_adopt(call, &outcome, err));
+            return error_set(err, WEFT_CANCELLED, "it stopped, since the run cannot succeed");
+        }
         if (outcome.error) {
             task_warn(call->task, "'%s' failed inside '%s', which went on, as the service does",
                       json_text(outcome.error, "target", ""), call->name);
         }
         TRY(task_check(call->task, err));
-        quick += task_now(call->task) - started < G_USEC_PER_SEC;
     }
     return error_set(err, WEFT_LIMIT,
                      "its condition is still false after %d iterations of under a second each",

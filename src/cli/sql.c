@@ -77,20 +77,9 @@ static weft_status run_query(const sql_target *target, const char *sql, weft_err
 }
 
 static weft_status run_file(const sql_target *target, const char *path, weft_error *err) {
-    g_autofree char *bytes = NULL;
-    size_t length = 0;
-    g_autoptr(GError) problem = NULL;
-    if (!g_file_get_contents(path, &bytes, &length, &problem)) {
-        return error_set(err, WEFT_USAGE, "%s", problem->message);
-    }
-    // SQL Server's tools save scripts as UTF-16.
-    bool is_wide = g_str_has_prefix(bytes, "\xFF\xFE") || g_str_has_prefix(bytes, "\xFE\xFF");
-    g_autofree char *text = g_convert(bytes, (gssize)length, "UTF-8", is_wide ? "UTF-16" : "UTF-8",
-                                      NULL, &length, NULL);
-    if (!text || strlen(text) != length) {
-        return error_set(err, WEFT_SYNTAX, "'%s' is neither UTF-8 nor UTF-16 text", path);
-    }
-    return run_query(target, text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0), err);
+    g_autofree char *text = NULL;
+    TRY(database_read_script(path, &text, err));
+    return run_query(target, text, err);
 }
 
 // A query may hold a password, so only its owner can read the history.

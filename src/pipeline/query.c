@@ -1,8 +1,8 @@
-// SQL whose rows are wanted as JSON, for `setup` and for tests.
+// The SQL of `setup` and of tests.
 #include "base/convert.h"
 #include "database/database.h"
 #include "lakehouse/lakehouse.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run.h"
 
 #include <string.h>
 
@@ -43,6 +43,16 @@ static weft_status connect_to(const workspace *project, const char *name, weft_t
                          binding ? "bound as " : "not bound to a database", binding ? type : "");
     }
     return database_open(binding, task, out, err);
+}
+
+weft_status query_run_file(const workspace *project, const char *connection_name, const char *path,
+                           weft_task *task, weft_error *err) {
+    g_autofree char *sql = NULL;
+    g_autoptr(database) connection = NULL;
+    g_auto(database_outcome) outcome = {0};
+    TRY(database_read_script(path, &sql, err));
+    TRY(connect_to(project, connection_name, task, &connection, err));
+    return database_run_script(connection, sql, NULL, &outcome, err);
 }
 
 weft_status pipeline_query(const workspace *project, const char *connection_name, const char *sql,

@@ -330,3 +330,8 @@ MUST_USE weft_status recall_decide(run_step *step, recall_decision *out, weft_er
 // Refuses a rerun that could no longer complete its run, before anything is done.
 MUST_USE weft_status rerun_check(const workspace *project, history *store,
                                  const pipeline_request *request, weft_task *task, weft_error *err);
+
+// --- query.c ---
+
+MUST_USE weft_status query_run_file(const workspace *project, const char *connection_name,
+                                    const char *path, weft_task *task, weft_error *err);

@@ -3,7 +3,7 @@
 // The file `seeded` counts the steps done, so a setup that failed goes on where it stopped, and its
 // lock makes other commands wait until the folder is ready.
 #include "copy/copy.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -28,19 +28,12 @@ static weft_status apply_copy(const workspace *project, const json_object *step,
 
 static weft_status apply_sql(const workspace *project, const json_object *step, weft_task *task,
                              weft_error *err) {
-    g_autofree char *path = NULL;
-    g_autofree char *sql = NULL;
-    g_autoptr(GError) problem = NULL;
-    TRY(workspace_resolve_path(project, json_text(step, "sql", ""), false, &path, err));
-    if (!g_file_get_contents(path, &sql, NULL, &problem)) {
-        return error_set(err, WEFT_USAGE, "%s", problem->message);
-    }
     if (!json_text(step, "on", NULL)) {
         return error_set(err, WEFT_USAGE, "\"sql\" needs \"on\", the name of a connection");
     }
-    const char *text = sql + (g_str_has_prefix(sql, "\xEF\xBB\xBF") ? strlen("\xEF\xBB\xBF") : 0);
-    g_autoptr(json_object) rows = NULL;
-    return pipeline_query(project, json_text(step, "on", NULL), text, task, &rows, err);
+    g_autofree char *path = NULL;
+    TRY(workspace_resolve_path(project, json_text(step, "sql", ""), false, &path, err));
+    return query_run_file(project, json_text(step, "on", NULL), path, task, err);
 }
 
 static weft_status apply_run(const workspace *project, const json_object *step, weft_task *task,
@@ -75,8 +68,8 @@ static weft_status apply(const workspace *project, const json_object *step, weft
 
 static weft_status save_progress(FILE *marker, const char *path, const char *progress,
                                  weft_error *err) {
-    rewind(marker);
-    if (fprintf(marker, "%-10s\n", progress) < 0 || fflush(marker) != 0) {
+    if (fseek(marker, 0, SEEK_SET) != 0 || fprintf(marker, "%-10s\n", progress) < 0 ||
+        fflush(marker) != 0) {
         return error_from_errno(err, "cannot write to %s", path);
     }
     return WEFT_OK;

@@ -199,7 +199,7 @@ def test_mail_and_teams_messages_go_by_smtp(weft):
     assert [mail["To"].strip("<>") for mail in server.mails] == ["team@example.com"] * 2 + [
         "a@example.com"
     ]
-    assert server.mails[0].get_payload(decode=True).strip() == b"old 2"
+    assert b"old 2" in [part.get_payload(decode=True) for part in server.mails[0].walk()]
 
 
 def everything_kept(weft, *arguments, status=0):

@@ -235,6 +235,20 @@ def test_a_killed_run_is_interrupted_and_the_user_decides(weft, web, decision, s
     assert len(server.requests) == sent
 
 
+def test_a_script_that_broke_off_is_not_repeated_unasked(weft, postgres):
+    schema = "CREATE TABLE log (n int);\r\nINSERT INTO log VALUES (0);\r\n"
+    (weft.folder / "schema.sql").write_text(schema, encoding="utf-16")
+    connections = {"erp": {"type": "postgres", "connectionString": postgres.url}}
+    configure(weft, connections=connections, setup=[{"sql": "schema.sql", "on": "erp"}])
+    scripts = {"scripts": [{"type": "NonQuery", "text": "INSERT INTO log VALUES (1)"}]}
+    run_pipeline(
+        weft, [activity("Log", "Script", scripts, externalReferences={"connection": "erp"})]
+    )
+    lose_outcome(weft, "Log")
+    assert "outcome is unknown" in weft.fails("rerun", "last")
+    assert weft.json("sql", "--on", "erp", "SELECT n FROM log ORDER BY n") == [{"n": 0}, {"n": 1}]
+
+
 def test_rerun_fetches_secrets_again(weft, web):
     server = web(
         lambda asked: Answer(status=200 if asked.body == b"new-secret given-secret" else 401)

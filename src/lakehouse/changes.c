@@ -145,7 +145,10 @@ static weft_status add_commit(feed_builder *feed, int64_t version, weft_error *e
     TRY(delta_read_commit(feed->last->store, version, feed->task, &actions, &time, err));
     g_ptr_array_add(feed->commits, actions);
     feed->version = partition_text(feed, 0, version);
-    feed->last_time = MAX(time, feed->last_time + 1000); // Spark keeps commits 1 ms apart.
+    // Spark keeps commits 1 ms apart, unless they carry their own time.
+    bool is_dated = json_count(actions) > 0 && json_path(json_object_array_get_idx(actions, 0),
+                                                         "commitInfo.inCommitTimestamp");
+    feed->last_time = is_dated ? time : MAX(time, feed->last_time + 1000);
     feed->time = partition_text(feed, 1, feed->last_time);
     bool has_change_files = false;
     JSON_EACH_ITEM (action, actions) {

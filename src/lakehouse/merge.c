@@ -62,6 +62,7 @@ static weft_status open_file(void *data, size_t index, weft_error *err) {
     for (size_t i = 0; i < file->group_count; i++) {
         file->groups[i] =
             (merge_group){file->file, i, .edits = g_array_new(FALSE, FALSE, sizeof(row_edit))};
+        file->groups[i].may_match = skipping_keeps_group(&plan->source.filter, file->file, i);
     }
     return WEFT_OK;
 }
@@ -78,6 +79,7 @@ static weft_status rewrite_group(void *data, size_t index, weft_error *err) {
 
 // The queue takes a group from each file in turn, so that threads seldom wait for the same output.
 static weft_status run_step(merge_window *window, task_work step, weft_error *err) {
+    int busy_groups = 0;
     g_ptr_array_set_size(window->queue, 0);
     for (size_t group = 0, most = 1; group < most; group++) {
         for (size_t i = 0; i < window->file_count; i++) {
@@ -85,12 +87,14 @@ static weft_status run_step(merge_window *window, task_work step, weft_error *er
             most = MAX(most, file->group_count);
             if (group < file->group_count && (step == match_group || file->groups[group].output)) {
                 g_ptr_array_add(window->queue, &file->groups[group]);
+                busy_groups += file->groups[group].may_match;
             }
         }
     }
-    weft_task *task = window->job->plan.task;
-    return task_parallel(task, window->queue->len, task_get_limits(task)->threads, step, window,
-                         err);
+    merge_plan *plan = &window->job->plan;
+    int threads = task_get_limits(plan->task)->threads;
+    plan->column_threads = 1 + (threads - 1) / MAX(busy_groups, 1);
+    return task_parallel(plan->task, window->queue->len, threads, step, window, err);
 }
 
 // Gives a file that changes a deletion vector, or else removes it and prepares its successor.

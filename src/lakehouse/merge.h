@@ -29,6 +29,7 @@ typedef struct {
     data_field *change_schema; // NULL unless the table records changes.
     table_rules *rules;        // May be NULL.
     merge_source source;
+    int column_threads; // For one group. More than one when there are few groups to work on.
 } merge_plan;
 
 // What becomes of one row of a row group.
@@ -43,6 +44,7 @@ typedef struct {
     const table_file *file;
     size_t group;
     data_file *output; // NULL unless the file is being rewritten.
+    bool may_match;    // By its statistics.
     size_t matched;
     GArray *edits;           // Of row_edit, in order; none if nothing changes.
     bool *is_changed;        // By column.

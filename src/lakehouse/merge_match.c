@@ -1,6 +1,5 @@
 // Finds the rows of a row group that the source has keys for, and what changes in them.
 #include "lakehouse/merge.h"
-#include "lakehouse/skipping.h"
 
 #include <string.h>
 
@@ -47,9 +46,19 @@ static weft_status find_matches(const merge_plan *plan, merge_group *group, weft
     }
 }
 
-// Reads one column up to the first matched row whose value changes.
-static weft_status compare_column(const merge_plan *plan, merge_group *group, size_t column,
-                                  weft_error *err) {
+typedef struct {
+    const merge_plan *plan;
+    merge_group *group;
+} group_comparison;
+
+// Reads one stored column up to the first matched row whose value changes.
+static weft_status compare_column(void *data, size_t index, weft_error *err) {
+    const merge_plan *plan = ((group_comparison *)data)->plan;
+    merge_group *group = ((group_comparison *)data)->group;
+    size_t column = plan->stored.indexes[index];
+    if (!plan->is_brought[column]) {
+        return WEFT_OK;
+    }
     g_auto(column_choice) choice = {0};
     column_choice_init(&choice, plan->table->schema, &column, 1);
     g_autoptr(group_cursor) cursor = NULL;
@@ -75,15 +84,9 @@ static weft_status compare_column(const merge_plan *plan, merge_group *group, si
 
 // The usual case, in which only which columns change matters, and not which rows.
 static weft_status compare_columns(const merge_plan *plan, merge_group *group, weft_error *err) {
-    bool any_changed = false;
-    for (size_t i = 0; i < plan->stored.schema->child_count; i++) {
-        size_t column = plan->stored.indexes[i];
-        if (plan->is_brought[column]) {
-            TRY(compare_column(plan, group, column, err));
-        }
-        any_changed |= group->is_changed[column];
-    }
-    if (!any_changed) {
+    TRY(task_parallel(plan->task, plan->stored.schema->child_count, plan->column_threads,
+                      compare_column, &(group_comparison){plan, group}, err));
+    if (!memchr(group->is_changed, true, plan->table->schema->child_count)) {
         g_array_set_size(group->edits, 0);
     }
     return WEFT_OK;
@@ -224,7 +227,7 @@ static weft_status compare_rows(const merge_plan *plan, merge_group *group, weft
 
 weft_status merge_match_group(const merge_plan *plan, merge_group *group, weft_error *err) {
     group->is_changed = ARENA_NEW(&group->memory, bool, plan->table->schema->child_count);
-    if (skipping_keeps_group(&plan->source.filter, group->file, group->group)) {
+    if (group->may_match) {
         TRY(find_matches(plan, group, err));
     }
     group->matched = group->edits->len;

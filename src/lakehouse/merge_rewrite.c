@@ -80,19 +80,16 @@ static weft_status encode_column(const group_rewrite *rewrite, size_t column, GP
     }
 }
 
-static weft_status encode_columns(const group_rewrite *rewrite, weft_error *err) {
-    const column_choice *stored = &rewrite->plan->stored;
+static weft_status encode_if_needed(void *data, size_t index, weft_error *err) {
+    const group_rewrite *rewrite = data;
     const merge_group *group = rewrite->group;
-    for (size_t i = 0; rewrite->rows > 0 && i < stored->schema->child_count; i++) {
-        size_t column = stored->indexes[i];
-        if (rewrite->dropped->len > 0 || group->is_changed[column] ||
-            !table_file_can_splice(group->file, column)) {
-            rewrite->encoded[i] =
-                g_ptr_array_new_with_free_func((GDestroyNotify)parquet_chunk_free);
-            TRY(encode_column(rewrite, column, rewrite->encoded[i], err));
-        }
+    size_t column = rewrite->plan->stored.indexes[index];
+    if (rewrite->dropped->len == 0 && !group->is_changed[column] &&
+        table_file_can_splice(group->file, column)) {
+        return WEFT_OK;
     }
-    return WEFT_OK;
+    rewrite->encoded[index] = g_ptr_array_new_with_free_func((GDestroyNotify)parquet_chunk_free);
+    return encode_column(rewrite, column, rewrite->encoded[index], err);
 }
 
 static weft_status write_group(const group_rewrite *rewrite, weft_error *err) {
@@ -138,7 +135,8 @@ weft_status merge_rewrite_group(const merge_plan *plan, merge_group *group, weft
     merge_list_dropped(group, dropped);
     group_rewrite rewrite = {plan, group, dropped,
                              parquet_row_group_rows(file, group->group) - dropped->len, encoded};
-    weft_status status = encode_columns(&rewrite, err);
+    weft_status status = task_parallel(plan->task, rewrite.rows > 0 ? count : 0,
+                                       plan->column_threads, encode_if_needed, &rewrite, err);
     if (data_file_await_turn(group->output, group->group) && status == WEFT_OK) {
         status = write_group(&rewrite, err);
         if (status == WEFT_OK && group->group + 1 == parquet_row_group_count(file)) {

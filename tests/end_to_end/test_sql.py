@@ -300,7 +300,7 @@ def test_reads_a_script(weft, tmp_path, encoding):
 
 
 def test_on_runs_a_connections_own_sql(weft, tmp_path, postgres):
-    write_json(tmp_path / "weft.json", {"connections": {"erp": POSTGRES_BINDING}})
+    write_json(tmp_path / "weft.json", {"connections": {"erp": postgres.binding}})
     assert weft.json("sql", "--on=erp", "SELECT pg_typeof(1)::text AS t") == [{"t": "integer"}]
     assert "weft.json" in weft.fails("sql", "--on=crm", "SELECT 1", status=2)
 

@@ -1,6 +1,7 @@
 // weft eval: one expression, outside any run.
 #include "cli/cli.h"
 #include "expr/expr.h"
+#include "m/m.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -108,7 +109,19 @@ static weft_status check_language(weft_error *err) {
     return WEFT_OK;
 }
 
+static weft_status evaluate_m(const cli_call *call, json_object **value, weft_error *err) {
+    g_autofree char *text = NULL;
+    TRY(read_expression(call, &text, err));
+    g_autoptr(GString) out = g_string_new(NULL);
+    m_settings settings = {.task = call->task, .culture = options.culture};
+    TRY(m_print_expression(&settings, options.file ? options.file : "expression", text, true, out, err));
+    return json_parse(out->str, out->len, "the value", value, err);
+}
+
 static weft_status evaluate(const cli_call *call, json_object **value, weft_error *err) {
+    if (g_strcmp0(options.language, "m") == 0) {
+        return evaluate_m(call, value, err);
+    }
     TRY(check_language(err));
     g_autofree char *text = NULL;
     TRY(read_expression(call, &text, err));

@@ -20,7 +20,7 @@ add_link_options(LINKER:--as-needed)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
     glib-2.0 json-c icu-uc icu-i18n libxml-2.0 libarchive libcurl libcrypto sqlite3 libpq odbc
-    libzstd snappy zlib libdeflate liblz4 libbrotlidec libedit libisal libssh)
+    libzstd snappy zlib libdeflate liblz4 libbrotlidec libedit libisal libssh bdw-gc)
 find_library(roaring_library roaring REQUIRED)
 find_library(bzip2_library bz2 REQUIRED)
 # An installed DuckDB 2.0 comes first; tools/setup/duckdb.sh fetches one where there is none.

@@ -30,7 +30,7 @@ find_library(duckdb_library duckdb HINTS ${duckdb_headers} ${duckdb_headers}/../
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/")
-add_library(weft_core STATIC ${sources})
+add_library(weft_core OBJECT ${sources})
 target_include_directories(weft_core PUBLIC src)
 target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
 target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${bzip2_library}

@@ -1,0 +1,21 @@
+// Runs relational plans. The plan and the task must outlive a reader.
+#pragma once
+#include "engine/engine.h"
+#include "plan/relation.h"
+
+// The route that a relation starts on: "splice", "stream", "source" or "duckdb". It does no I/O.
+// `write` is NULL for rows that are only read.
+engine_route engine_relation_route(const data_plan *plan, const relation *rows,
+                                   const plan_write *write, const weft_task *task);
+
+// The rows, in order. All that come before a failure are right.
+MUST_USE weft_status engine_open_relation(data_plan *plan, const relation *rows, weft_task *task,
+                                          row_reader **out, weft_error *err);
+
+// Writes all of the rows or none, under the names and types of the relation's schema.
+MUST_USE weft_status engine_write_relation(data_plan *plan, const relation *rows,
+                                           const plan_write *write, weft_task *task,
+                                           engine_result *result, weft_error *err);
+
+// The SQL that the route would run, for a person. The caller frees it.
+char *engine_explain_relation(data_plan *plan, const relation *rows, const weft_task *task);

@@ -1,0 +1,146 @@
+// Works out a result's columns and keys, and applies them to each row.
+#include "m/library/table/table.h"
+
+table_column table_kept(const m_table *table, size_t index) {
+    return (table_column){m_name(table->names, index), table->type->members[index], (int)index};
+}
+
+table_column table_new_column(m_value name, m_value type) {
+    return (table_column){name, type.kind == M_NULL ? m_primitive_type(M_ANY, true) : type,
+                          TABLE_NO_SOURCE};
+}
+
+void table_shape_add(table_shape *shape, table_column column) {
+    if (shape->count == shape->capacity) {
+        shape->capacity = MAX(8, shape->capacity * 2);
+        table_column *columns = M_NEW(table_column, shape->capacity);
+        for (size_t i = 0; i < shape->count; i++) {
+            columns[i] = shape->columns[i];
+        }
+        shape->columns = columns;
+    }
+    shape->columns[shape->count++] = column;
+}
+
+void table_shape_keep(table_shape *shape, const m_table *table, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++) {
+        table_shape_add(shape, table_kept(table, i));
+    }
+}
+
+table_shape table_shape_of(const m_table *table) {
+    table_shape shape = {0};
+    table_shape_keep(&shape, table, 0, table->names->count);
+    return shape;
+}
+
+// A key's columns under their new names, or NULL if one is dropped or changed.
+static const m_names *carry_key(const table_shape *shape, const m_table *input,
+                                const m_names *key) {
+    m_vector names = {0};
+    for (size_t i = 0; i < key->count; i++) {
+        int source = m_names_find(input->names, key->texts[i]);
+        for (size_t j = 0; j < shape->count && names.count == i; j++) {
+            if (shape->columns[j].source == source && !shape->columns[j].compute) {
+                m_vector_add(&names, shape->columns[j].name);
+            }
+        }
+    }
+    return names.count == key->count ? m_names_of(names.items, names.count, NULL) : NULL;
+}
+
+m_value table_shape_type(const table_shape *shape, const m_table *input, const m_type **out) {
+    if (shape->count > TABLE_MOST_COLUMNS) {
+        return m_fail_fatally(WEFT_LIMIT, "A table may have at most %d columns.",
+                              TABLE_MOST_COLUMNS);
+    }
+    m_value *texts = M_NEW(m_value, shape->count + 1);
+    m_value *members = M_NEW(m_value, shape->count + 1);
+    for (size_t i = 0; i < shape->count; i++) {
+        texts[i] = shape->columns[i].name;
+        members[i] = shape->columns[i].type;
+    }
+    const m_text *duplicate = NULL;
+    *out = m_table_type(m_names_of(texts, shape->count, &duplicate), members);
+    if (duplicate) {
+        return m_fail("The field '%s' already exists in the record.", duplicate->bytes);
+    }
+    for (size_t i = 0; input && i < input->type->key_count; i++) {
+        m_key key = input->type->keys[i];
+        key.columns = carry_key(shape, input, key.columns);
+        *out = key.columns ? table_type_with_key(*out, key) : *out;
+    }
+    return M_NULL_VALUE;
+}
+
+typedef struct {
+    table_step step;
+    const table_column *columns;
+} projecting;
+
+static m_value next_projected(m_session *m, m_rows *rows) {
+    const projecting *self = (projecting *)rows;
+    TABLE_PULL(row, m, rows);
+    m_value result = table_new_row(self->step.names);
+    m_value *cells = result.record->values;
+    for (size_t i = 0, count = self->step.names->count; i < count; i++) {
+        const table_column *column = &self->columns[i];
+        if (column->compute) {
+            cells[i] = m_delay(column->compute, column->operand,
+                               column->source < 0 ? row : row.record->values[column->source]);
+        } else if (column->source >= 0) {
+            cells[i] = row.record->values[column->source];
+        }
+    }
+    return result;
+}
+
+m_value table_project(m_table *input, const table_shape *shape) {
+    const m_type *type = NULL;
+    M_CHECK(table_shape_type(shape, input, &type));
+    bool moves_nothing = shape->count <= input->names->count;
+    for (size_t i = 0; i < shape->count; i++) {
+        moves_nothing &= shape->columns[i].source == (int)i && !shape->columns[i].compute;
+    }
+    return moves_nothing
+               ? table_retyped(input, type)
+               : TABLE_STEP(type, input, next_projected, projecting, .columns = shape->columns);
+}
+
+m_value table_open_as(m_session *m, m_table *input, const m_names *names, m_rows **out) {
+    table_column *columns = M_NEW(table_column, names->count + 1);
+    for (size_t i = 0; i < names->count; i++) {
+        columns[i].source = m_names_find(input->names, names->texts[i]);
+    }
+    *out = &M_COPY(projecting, {{next_projected}, .names = names}, columns)->step.rows;
+    return m_table_open(m, input, &(*out)->input);
+}
+
+m_value table_check_new_name(const m_table *table, m_value name) {
+    return m_names_find(table->names, name.text) < 0
+               ? M_NULL_VALUE
+               : m_fail("The column '%s' already exists in the table.", name.text->bytes);
+}
+
+const m_type *table_type_with_key(const m_type *type, m_key key) {
+    m_type *result = m_duplicate(type, sizeof *type);
+    m_key *keys = M_NEW(m_key, type->key_count + 1);
+    for (size_t i = 0; i < type->key_count; i++) {
+        keys[i] = type->keys[i];
+    }
+    keys[result->key_count++] = key;
+    result->keys = keys;
+    return result;
+}
+
+const m_type *table_type_without_keys(const m_type *type) {
+    return type->key_count ? m_table_type(type->names, type->members) : type;
+}
+
+m_value table_result_type(m_value function) {
+    return function.function->type->item;
+}
+
+m_value table_call_on(m_session *m, m_value function, m_value argument) {
+    return m_invoke(m, function, &argument, 1);
+}

@@ -21,7 +21,8 @@ HARNESS = """let
     read = (source) => let value = Expression.Evaluate(source, library) in
         if value = value then value else value,
     outcome = (source) => let tried = try read(source) in
-        if tried[HasError] then [error = tried[Error][[Reason], [Message]]] else [value = tried[Value]],
+        if tried[HasError] then [error = tried[Error][[Reason], [Message]]]
+        else [value = tried[Value]],
     run = (source, expected) => let given = outcome(source), wanted = outcome(expected) in
         {given, wanted, given = wanted}
 in {CASES}"""

@@ -75,7 +75,7 @@ static m_value members_of(m_session *m, m_value container, m_vector *members) {
     while (names.count < container.record->names->count) {
         m_vector_add(&names, m_name(container.record->names, names.count));
     }
-    M_CHECK(m_sort(m, &(m_ordering){1, &(m_criterion){0}}, names, &names));
+    M_CHECK(m_sort(m, &(m_ordering){1, &(m_criterion){.is_descending = false}}, names, &names));
     for (size_t i = 0; i < names.count; i++) {
         m_vector_add(members, names.items[i]);
         m_vector_add(

@@ -1,4 +1,4 @@
-"""weft check on a large made-up factory, and on the largest real ones where the corpus is at hand."""
+"""weft check on a large made-up factory, and on the largest real ones if they are at hand."""
 
 import json
 from pathlib import Path

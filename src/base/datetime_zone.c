@@ -94,13 +94,13 @@ int64_t datetime_zone_offset(datetime_zone *zone, int64_t utc_ticks) {
 
 bool datetime_zone_local_offset(datetime_zone *zone, int64_t local_ticks, int64_t *offset) {
     int32_t standard = 0;
-    int32_t daylight = 0;
+    int32_t saving = 0;
     UErrorCode status = U_ZERO_ERROR;
     g_mutex_lock(&zone->lock);
     set_time(zone, local_ticks, &status);
     ucal_getTimeZoneOffsetFromLocal(zone->calendar, UCAL_TZ_LOCAL_FORMER, UCAL_TZ_LOCAL_LATTER,
-                                    &standard, &daylight, &status);
+                                    &standard, &saving, &status);
     g_mutex_unlock(&zone->lock);
-    *offset = whole_minutes(standard + daylight);
+    *offset = whole_minutes(standard + saving);
     return datetime_zone_offset(zone, local_ticks - *offset) == *offset;
 }

@@ -36,7 +36,7 @@ static void append_run(GString *command, const workspace *project, const workspa
         workspace_find(project, NULL, pipeline->name, NULL, &found, &ambiguous) == WEFT_OK;
     append_option(command, "run", by_name && found == pipeline ? pipeline->name : pipeline->file);
     JSON_EACH_MEMBER (member, json_member(pipeline->definition, "parameters")) {
-        const char *example = init_example_value(JSON_VALUE(member));
+        const char *example = init_example_value(JSON_NAME(member), JSON_VALUE(member));
         if (example) {
             g_autofree char *pair = g_strconcat(JSON_NAME(member), "=", example, NULL);
             append_option(command, "-p", pair);

@@ -194,7 +194,7 @@ static char *store_folder(const json_object *binding) {
 
 static void assume_examples(check_scope *scope, const workspace_item *pipeline) {
     JSON_EACH_MEMBER (member, json_member(pipeline->definition, "parameters")) {
-        const char *text = init_example_value(JSON_VALUE(member));
+        const char *text = init_example_value(JSON_NAME(member), JSON_VALUE(member));
         g_autoptr(json_object) example = text ? json_object_new_string(text) : NULL;
         json_object *value = NULL;
         g_auto(weft_error) ignored = {0};
@@ -248,14 +248,24 @@ static void expose_store(scaffold *work, const check_dataset_use *use, json_obje
     }
 }
 
+// A file that is only deleted, or only asked about, need not be there: often it must not.
+static bool can_do_without(const json_object *activity) {
+    JSON_EACH_ITEM (field, json_path(activity, "typeProperties.fieldList")) {
+        g_autofree char *name = expr_to_text(field);
+        if (g_ascii_strcasecmp(name, "exists") == 0) {
+            return true;
+        }
+    }
+    return strcmp(json_text(activity, "type", ""), "Delete") == 0;
+}
+
 static weft_status add_use(scaffold *work, const check_dataset_use *use, weft_error *err) {
     json_object *entry = use->connection ? json_member(work->connections, use->connection) : NULL;
     g_autofree char *dataset = json_to_text(use->reference, JSON_COMPACT);
     if (use->written) {
         g_hash_table_add(work->handled, g_steal_pointer(&dataset));
-    } else if (strcmp(json_text(use->activity, "type", ""), "Delete") == 0 ||
-               (scaffold_has_type(entry, "folder") &&
-                g_hash_table_contains(work->handled, dataset))) {
+    } else if (can_do_without(use->activity) || (scaffold_has_type(entry, "folder") &&
+                                                 g_hash_table_contains(work->handled, dataset))) {
         return WEFT_OK;
     } else if (entry) {
         expose_store(work, use, entry);

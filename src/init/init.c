@@ -148,7 +148,7 @@ weft_status init_workspace(const workspace *project, const char *environment, bo
     return WEFT_OK;
 }
 
-const char *init_example_value(const json_object *declaration) {
+const char *init_example_value(const char *name, const json_object *declaration) {
     static const char *const examples[][2] = {
         {"int", "1"}, {"float", "1"}, {"bool", "false"}, {"array", "[]"}, {"object", "{}"},
     };
@@ -161,5 +161,5 @@ const char *init_example_value(const json_object *declaration) {
             return examples[i][1];
         }
     }
-    return "sample";
+    return strcasestr(name, "date") || strcasestr(name, "time") ? "2025-01-01" : "sample";
 }

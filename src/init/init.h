@@ -20,4 +20,4 @@ MUST_USE weft_status init_workspace(const workspace *project, const char *enviro
 // The pipeline to suggest for a first run, or NULL if the report stands in the way of all.
 const workspace_item *init_choose_pipeline(const workspace *project, const check_report *report);
 // The value that the samples assume for a parameter, as text; NULL if it has a default.
-const char *init_example_value(const json_object *declaration);
+const char *init_example_value(const char *name, const json_object *declaration);

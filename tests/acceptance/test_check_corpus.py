@@ -1,4 +1,4 @@
-"""weft check on real workspaces: all load, and the errors are the faults that are known to be there."""
+"""weft check on real workspaces: all load, and the errors are faults known to be there."""
 
 import json
 import subprocess

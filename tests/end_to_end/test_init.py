@@ -286,6 +286,14 @@ def test_sources_without_a_schema_or_a_default_still_get_a_sample(weft):
     assert (folder / ".weft/stores/lake/drop").read_text().startswith("id,name\n1,name 1\n")
 
 
+def test_a_file_whose_existence_is_the_question_gets_no_sample(weft):
+    dataset(weft.folder, "flag", "DelimitedText", "store", location={"fileName": "errors.csv"})
+    asked = {"dataset": reference("Dataset", "flag"), "fieldList": ["exists"]}
+    factory_item(weft.folder, "pipeline", "p", activities=[activity("ask", "GetMetadata", asked)])
+    follow_advice(weft)
+    assert not list(weft.folder.rglob("*.csv"))
+
+
 def test_a_pipeline_that_needs_a_real_database_is_not_suggested(weft):
     service(weft.folder, "db", "AzureSqlDatabase")
     call = activity(

@@ -141,9 +141,7 @@ def export(report: Report, source: Path, scratch: Path) -> None:
 def run(report: Report, scratch: Path) -> None:
     target = scratch / "target"
     trips = kept_input("trips.csv", lambda path: write_trips(path, 1))
-    load(report, "taxi rows, 300 MB", trips, target, repeats=5)
-    many_trips = kept_input("many_trips.csv", lambda path: write_trips(path, 10))
-    load(report, "taxi rows, 3 GB", many_trips, target, repeats=1)
+    load(report, "taxi rows, 300 MB", trips, target)
     load(report, "long quoted text, 300 MB", kept_input("text.csv", write_text), target)
     load(report, "500 columns, 300 MB", kept_input("wide.csv", write_wide), target)
     small_files = kept_input("small", write_small_files) / "*.csv"

@@ -83,7 +83,7 @@ static void write_entries(GString *out, const column_vector *column, size_t row)
     g_string_append_c(out, is_map ? '}' : ']');
 }
 
-// Whether JSON writes a value that is neither null nor nested without quotes.
+// Whether JSON writes a value that is not null without quotes.
 static bool is_bare(const column_vector *column, size_t row) {
     type_kind kind = column->field->kind;
     if (kind == TYPE_FLOAT || kind == TYPE_DOUBLE) {
@@ -95,7 +95,7 @@ static bool is_bare(const column_vector *column, size_t row) {
 void convert_write_json(GString *out, const column_vector *column, size_t row) {
     if (is_null(column, row)) {
         g_string_append(out, "null");
-    } else if (column->field->is_json) {
+    } else if (column->field->is_json || is_bare(column, row)) {
         convert_write_text(out, column, row);
     } else if (column->field->kind == TYPE_STRING) {
         byte_span text = column->spans[row];
@@ -104,8 +104,6 @@ void convert_write_json(GString *out, const column_vector *column, size_t row) {
         write_struct(out, column, row);
     } else if (field_is_nested(column->field)) {
         write_entries(out, column, row);
-    } else if (is_bare(column, row)) {
-        convert_write_text(out, column, row);
     } else {
         convert_write_text(g_string_append_c(out, '"'), column, row);
         g_string_append_c(out, '"');

@@ -33,7 +33,10 @@ WITH_VECTORS static size_t pass_stretches(const uint8_t *text, size_t start, siz
     while (length - next >= STRETCH && stretch_is_valid(text + next)) {
         next += STRETCH;
     }
-    while (next > start && U8_IS_TRAIL(text[--next])) {
+    if (next > start) {
+        do {
+            next--;
+        } while (U8_IS_TRAIL(text[next]));
     }
     return next;
 }
@@ -43,7 +46,7 @@ static size_t pass_characters(const uint8_t *text, size_t next, size_t stop, siz
     while (next < stop) {
         size_t start = next;
         UChar32 character;
-        U8_NEXT(text, next, length, character);
+        U8_NEXT(text, next, length, character); // NOLINT(bugprone-inc-dec-in-conditions)
         if (character < 0) {
             return start;
         }

@@ -1,4 +1,7 @@
-// Inside the reader and the writer of delimited text. README.md tells how the parts fit together.
+// Inside the reader and the writer of delimited text. The reader takes the `layout` from a sample,
+// cuts the input into `pieces` of whole rows, finds each piece's `tokens` a window at a time,
+// gathers those into columns of `rows`, and gives the columns their `types`. Each has a file of
+// that name.
 #pragma once
 #include "base/convert.h"
 #include "format/delimited_tokens.h"

@@ -229,9 +229,10 @@ static bool looks_like_a_date(byte_span text) {
             next++;
         }
         widths[i] = (size_t)(next - first);
-        if (widths[i] == 0 || (i < 2 && (next == end || !strchr("./-", *next++)))) {
+        if (widths[i] == 0 || (i < 2 && (next == end || !strchr("./-", *next)))) {
             return false;
         }
+        next++;
     }
     return widths[1] <= 2 && MIN(widths[0], widths[2]) <= 2 && MAX(widths[0], widths[2]) == 4;
 }

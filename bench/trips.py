@@ -50,7 +50,7 @@ def fresh_copy(original: Path, path: Path) -> None:
 @contextmanager
 def spark_session(scratch: Path) -> Iterator[Any]:
     settings = {"spark.driver.extraJavaOptions": "", "spark.driver.memory": "4g"}
-    session = start_spark(scratch, cores=os.cpu_count(), **settings)  # type: ignore[no-untyped-call]
+    session = start_spark(scratch, cores=os.cpu_count(), **settings)
     try:
         yield session
     finally:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench.measure import WEFT, Report, measure, measure_python
+from bench.measure import WEFT, Command, Report, measure, measure_python
 from bench.trips import TRIPS, fresh_copy, spark_session, time_spark, trips_table
 
 CHANGED = TRIPS // 100
@@ -51,7 +51,7 @@ def run(report: Report, scratch: Path) -> None:
                 case = f"{keys} keys, {'all columns' if all_columns else 'one column'} changed"
                 report.heading(f"Upsert of {CHANGED:,} rows into {TRIPS:,}: {case}")
                 make_source(original, source, recent, all_columns)
-                command = [WEFT, "copy", source, table, "--mode=upsert", "--key=id"]
+                command: Command = [WEFT, "copy", source, table, "--mode=upsert", "--key=id"]
                 weft = report.timing("weft", measure(command, prepare))
                 imports = "import pyarrow.parquet as pq; from deltalake import DeltaTable"
                 peer = report.timing("delta-rs", measure_python(imports, delta_rs, prepare, 1))

@@ -50,7 +50,8 @@ static weft_status check_size(const merge_plan *plan, weft_error *err) {
     return error_hint(err, "raise --memory, or merge the source in parts");
 }
 
-static weft_status add_rows(void *data, const record_batch *batch, weft_error *err) {
+static weft_status add_rows(void *data, const record_batch *batch, G_GNUC_UNUSED bool *stop,
+                            weft_error *err) {
     merge_plan *plan = data;
     merge_source *source = &plan->source;
     g_auto(arena) scratch = {0};
@@ -115,9 +116,7 @@ weft_status merge_load_source(merge_plan *plan, row_reader *reader, weft_error *
     merge_source *source = &plan->source;
     source->index = key_index_new(plan->keys.schema);
     source->blocks = g_array_new(FALSE, FALSE, sizeof(record_batch));
-    g_autoptr(row_writer) keeper = rows_serial_writer(&(rows_consumer){.write = add_rows}, plan);
-    int64_t rows = 0;
-    TRY(rows_pump(reader, keeper, plan->task, &rows, err));
+    TRY(rows_each(reader, plan->task, add_rows, plan, err));
     const record_batch *keys = key_index_keys(source->index);
     source->matched = ARENA_NEW(&source->memory, atomic_bool, keys->rows);
     source->filter = new_group(DUCK_ALL, keys->schema->child_count, &source->memory);

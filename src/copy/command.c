@@ -20,7 +20,7 @@ static const struct {
     const char *names;
 } format_settings[] = {
     {"DelimitedText", "columnDelimiter rowDelimiter quoteChar escapeChar firstRowAsHeader "
-                      "nullValue encodingName skipLineCount quoteAllText"},
+                      "nullValue encodingName skipLineCount quoteAllText rowGroupBytes"},
     {"Json", "filePattern encodingName collectionReference"},
     {"Parquet", "compressionCodec rowGroupBytes"},
     {"Avro", "avroCompressionCodec avroCompressionLevel recordName recordNamespace"},

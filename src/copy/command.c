@@ -22,7 +22,7 @@ static const struct {
     {"DelimitedText", "columnDelimiter rowDelimiter quoteChar escapeChar firstRowAsHeader "
                       "nullValue encodingName skipLineCount quoteAllText rowGroupBytes"},
     {"Json", "filePattern encodingName collectionReference"},
-    {"Parquet", "compressionCodec rowGroupBytes"},
+    {"Parquet", "compressionCodec"},
     {"Avro", "avroCompressionCodec avroCompressionLevel recordName recordNamespace"},
     {"Excel", "sheetName sheetIndex range firstRowAsHeader nullValue"},
     {"Xml", "collectionReference encodingName nullValue detectDataType namespaces validationMode"},

@@ -17,8 +17,10 @@ ORDERS = """CREATE TABLE orders AS SELECT i::bigint AS id, md5(i::text)::uuid AS
 
 # dlt's fastest way: Arrow tables from ConnectorX, written by delta-rs.
 DLT = """
-table = sql_table(url, name, backend="connectorx", backend_kwargs={"conn": url})
-pipeline = dlt.pipeline("bench", f"{target}/state", dlt.destinations.filesystem(target))
+reflected = url.replace("postgresql:", "postgresql+psycopg2:")
+table = sql_table(reflected, name, backend="connectorx", backend_kwargs={"conn": url})
+lake = dlt.destinations.filesystem(target)
+pipeline = dlt.pipeline("bench", pipelines_dir=f"{target}/state", destination=lake)
 pipeline.run(table, table_format="delta")"""
 DLT_IMPORTS = """os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
 import connectorx, deltalake, dlt

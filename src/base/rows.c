@@ -13,6 +13,14 @@ void row_writer_close(row_writer *writer) {
     }
 }
 
+void *rows_begin_bytes(G_GNUC_UNUSED row_writer *writer) {
+    return g_string_new(NULL);
+}
+
+void rows_release_bytes(G_GNUC_UNUSED row_writer *writer, void *part) {
+    g_string_free(part, TRUE);
+}
+
 static weft_status visit_piece(row_reader *reader, void *piece, const weft_task *task,
                                arena *memory, rows_visitor visit, void *data, bool *stop,
                                weft_error *err) {

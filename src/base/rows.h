@@ -37,6 +37,10 @@ struct row_writer {
     void (*close)(row_writer *writer);
 };
 
+// `begin` and `release` for a writer whose parts are each a GString.
+void *rows_begin_bytes(row_writer *writer);
+void rows_release_bytes(row_writer *writer, void *part);
+
 void row_reader_close(row_reader *reader);
 void row_writer_close(row_writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(row_reader, row_reader_close)

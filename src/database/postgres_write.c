@@ -151,10 +151,6 @@ static void add_text(GString *part, const record_batch *batch) {
     }
 }
 
-static void *begin_part(G_GNUC_UNUSED row_writer *base) {
-    return g_string_new(NULL);
-}
-
 static weft_status add_rows(row_writer *base, void *part, const record_batch *batch,
                             weft_error *err) {
     copy_loader *loader = (copy_loader *)base;
@@ -182,10 +178,6 @@ static weft_status send_bytes(postgres_connection *connection, const char *bytes
 static weft_status append_part(row_writer *base, void *part, weft_error *err) {
     const GString *bytes = part;
     return send_bytes(((copy_loader *)base)->connection, bytes->str, bytes->len, err);
-}
-
-static void release_part(G_GNUC_UNUSED row_writer *base, void *part) {
-    g_string_free(part, TRUE);
 }
 
 static weft_status finish_copy(row_writer *base, weft_error *err) {
@@ -230,7 +222,8 @@ weft_status postgres_open_loader(database *connection, const char *table, data_f
                                  row_writer **out, weft_error *err) {
     copy_loader *loader = g_new(copy_loader, 1);
     *loader = (copy_loader){
-        .base = {begin_part, add_rows, NULL, append_part, release_part, finish_copy, close_loader},
+        .base = {rows_begin_bytes, add_rows, NULL, append_part, rows_release_bytes, finish_copy,
+                 close_loader},
         .connection = (postgres_connection *)connection,
         .oids = g_new(Oid, columns->child_count),
     };

@@ -66,7 +66,8 @@ static void write_value(GString *out, const column_vector *column, size_t row) {
     case TYPE_BOOLEAN:
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
-        g_string_append_len(out, (const char *)column->values + row * type_width(kind), (gssize)type_width(kind));
+        g_string_append_len(out, (const char *)column->values + row * type_width(kind),
+                            (gssize)type_width(kind));
         break;
     case TYPE_DECIMAL:
         write_decimal(out, column->decimals[row]);
@@ -89,7 +90,8 @@ static void write_value(GString *out, const column_vector *column, size_t row) {
     }
 }
 
-static weft_status add_rows(row_writer *base, void *part, const record_batch *batch, weft_error *err) {
+static weft_status add_rows(row_writer *base, void *part, const record_batch *batch,
+                            weft_error *err) {
     avro_writer *writer = (avro_writer *)base;
     g_autoptr(GString) plain = g_string_sized_new(BLOCK_BYTES / 4);
     g_autoptr(GString) packed = g_string_new(NULL);
@@ -101,7 +103,8 @@ static weft_status add_rows(row_writer *base, void *part, const record_batch *ba
         }
         if (!writer->codec->compress((byte_span){plain->str, plain->len}, writer->level,
                                      g_string_truncate(packed, 0))) {
-            return error_set(err, WEFT_FAILED, "%s could not compress a block", writer->codec->name);
+            return error_set(err, WEFT_FAILED, "%s could not compress a block",
+                             writer->codec->name);
         }
         write_long(part, (int64_t)(row - first));
         write_bytes(part, packed->str, packed->len);
@@ -110,17 +113,9 @@ static weft_status add_rows(row_writer *base, void *part, const record_batch *ba
     return WEFT_OK;
 }
 
-static void *begin_part(G_GNUC_UNUSED row_writer *base) {
-    return g_string_new(NULL);
-}
-
 static weft_status append_part(row_writer *base, void *part, weft_error *err) {
     const GString *bytes = part;
     return storage_output_write(((avro_writer *)base)->output, bytes->str, bytes->len, err);
-}
-
-static void release_part(G_GNUC_UNUSED row_writer *base, void *part) {
-    g_string_free(part, TRUE);
 }
 
 static weft_status finish_file(G_GNUC_UNUSED row_writer *base, G_GNUC_UNUSED weft_error *err) {
@@ -134,7 +129,8 @@ static void close_writer(row_writer *base) {
 static weft_status open_writer(storage_output *output, const data_field *schema,
                                const format_options *options, row_writer **out, weft_error *err) {
     avro_writer writer = {
-        .base = {begin_part, add_rows, NULL, append_part, release_part, finish_file, close_writer},
+        .base = {rows_begin_bytes, add_rows, NULL, append_part, rows_release_bytes, finish_file,
+                 close_writer},
         .output = output,
         .level = (int)json_integer(options->settings, "avroCompressionLevel", 0),
         .sync = {g_random_int(), g_random_int(), g_random_int(), g_random_int()},
@@ -142,7 +138,8 @@ static weft_status open_writer(storage_output *output, const data_field *schema,
     if (writer.level < 0 || writer.level > 9) {
         return error_set(err, WEFT_INVALID, "avroCompressionLevel is 1 to 9, not %d", writer.level);
     }
-    TRY(avro_find_codec(json_text(options->settings, "avroCompressionCodec", "none"), &writer.codec, err));
+    TRY(avro_find_codec(json_text(options->settings, "avroCompressionCodec", "none"), &writer.codec,
+                        err));
     g_autoptr(json_object) definition = NULL;
     TRY(avro_write_schema(schema, &definition, err));
     const char *space = json_text(options->settings, "recordNamespace", "");

@@ -78,7 +78,8 @@ void json_names_clear(json_names *names);
 static inline int json_names_find(const json_names *names, byte_span name, int likely) {
     if (G_LIKELY(names->names && (guint)likely < names->names->len)) {
         byte_span known = g_array_index(names->names, byte_span, likely);
-        if (G_LIKELY(known.length == name.length && memcmp(known.data, name.data, name.length) == 0)) {
+        if (G_LIKELY(known.length == name.length &&
+                     json_same_bytes(known.data, name.data, name.length))) {
             return likely;
         }
     }

@@ -20,6 +20,7 @@ G_GNUC_NO_INLINE static void grow(json_tape *tape) {
     tape->tokens = g_renew(json_token, tape->tokens, capacity);
     tape->next = tape->tokens + used;
     tape->end = tape->tokens + capacity;
+    memset(tape->next, 0, (capacity - used) * sizeof(json_token));
 }
 
 static inline const char *push(json_tape *tape, const char *start, const char *end,
@@ -32,21 +33,21 @@ static inline const char *push(json_tape *tape, const char *start, const char *e
 }
 
 // The code unit of \uXXXX, or -1.
-static int32_t read_unit(const char *escape) {
-    int32_t unit = escape[0] == '\\' && escape[1] == 'u' ? 0 : -1;
-    for (int i = 2; i < 6 && unit >= 0; i++) {
-        int digit = g_ascii_xdigit_value(escape[i]);
-        unit = digit < 0 ? -1 : unit << 4 | digit;
+static inline int32_t read_unit(const char *escape) {
+    bool valid = (escape[0] == '\\') & (escape[1] == 'u');
+    int32_t unit = 0;
+    for (int i = 2; i < 6; i++) {
+        valid &= ((uint8_t)(escape[i] - '0') < 10) | ((uint8_t)((escape[i] | 0x20) - 'a') < 6);
+        unit = unit << 4 | ((escape[i] & 15) + 9 * (escape[i] > '9'));
     }
-    return unit;
+    return valid ? unit : -1;
 }
 
 // Returns the length of the escape, or 0 if it stands for no character.
-static size_t read_escape(const char *escape, gunichar *character) {
-    static const char letters[] = "\"\\/bfnrt";
-    const char *letter = escape[1] ? strchr(letters, escape[1]) : NULL;
-    if (letter) {
-        *character = (gunichar)"\"\\/\b\f\n\r\t"[letter - letters];
+static inline size_t read_escape(const char *escape, gunichar *character) {
+    static const uint8_t letters[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+    if ((*character = letters[(uint8_t)escape[1]])) {
         return 2;
     }
     int32_t unit = read_unit(escape);
@@ -59,10 +60,14 @@ static size_t read_escape(const char *escape, gunichar *character) {
     return unit < 0xDC00 && low >= 0xDC00 && low <= 0xDFFF ? 12 : 0;
 }
 
+// A bit for each of 16 bytes that is more than a character of a string.
+static inline uint32_t special_bytes(const char *text) {
+    return json_bytes_equal(text, '"') | json_bytes_equal(text, '\\') | json_bytes_control(text);
+}
+
 static inline const char *find_special(const char *text) {
     for (;; text += 16) {
-        uint32_t special =
-            json_bytes_equal(text, '"') | json_bytes_equal(text, '\\') | json_bytes_control(text);
+        uint32_t special = special_bytes(text);
         if (special) {
             return text + __builtin_ctz(special);
         }
@@ -79,8 +84,9 @@ G_GNUC_NO_INLINE static const char *parse_escaped(json_tape *tape, const char *s
         }
         text = find_special(text + length);
     }
-    return *text == '"' ? push(tape, start, text + 1, TOKEN_ESCAPED_STRING)
-                        : fail(tape, text, "a string is not closed, or holds a raw control character");
+    return *text == '"'
+               ? push(tape, start, text + 1, TOKEN_ESCAPED_STRING)
+               : fail(tape, text, "a string is not closed, or holds a raw control character");
 }
 
 G_ALWAYS_INLINE static inline const char *parse_string(json_tape *tape, const char *start) {
@@ -99,7 +105,8 @@ static inline const char *skip_digits(const char *text) {
         uint64_t word;
         memcpy(&word, text, sizeof word);
         word = GUINT64_FROM_LE(word) ^ UINT64_C(0x3030303030303030);
-        uint64_t others = (word | (word + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
+        uint64_t others =
+            (word | (word + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
         if (others) {
             return text + __builtin_ctzll(others) / 8;
         }
@@ -143,11 +150,13 @@ G_ALWAYS_INLINE static inline const char *parse_number(json_tape *tape, const ch
 
 static const char *parse_container(json_tape *tape, const char *start, int depth);
 
-G_ALWAYS_INLINE static inline const char *parse_value(json_tape *tape, const char *text, int depth) {
+G_ALWAYS_INLINE static inline const char *parse_value(json_tape *tape, const char *text,
+                                                      int depth) {
     if (*text == '"') {
         return parse_string(tape, text);
     }
-    return (*text | 0x20) == '{' ? parse_container(tape, text, depth + 1) : parse_number(tape, text);
+    return (*text | 0x20) == '{' ? parse_container(tape, text, depth + 1)
+                                 : parse_number(tape, text);
 }
 
 // name = string :
@@ -155,7 +164,13 @@ G_ALWAYS_INLINE static inline const char *parse_name(json_tape *tape, const char
     if (G_UNLIKELY(*text != '"')) {
         return fail(tape, text, "expected a name in double quotes");
     }
-    if (!(text = parse_string(tape, text))) {
+    // The last document's name in this place is likely as long. Checking that guess, unlike
+    // finding the end, need not finish before the processor goes on to the value.
+    uint32_t guess = (tape->next < tape->end ? tape->next->length : 2) - 2;
+    uint32_t special = special_bytes(text + 1) | special_bytes(text + 17) << 16;
+    if (G_LIKELY(guess < 32 && special << (31 - guess) == 1U << 31 && text[guess + 1] == '"')) {
+        text = push(tape, text, text + guess + 2, TOKEN_STRING);
+    } else if (!(text = parse_string(tape, text))) {
         return NULL;
     }
     text = json_skip_space(text);
@@ -169,10 +184,12 @@ static const char *parse_container(json_tape *tape, const char *start, int depth
     }
     bool is_object = *start == '{';
     char closing = is_object ? '}' : ']';
-    const char *text = json_skip_space(push(tape, start, start + 1, is_object ? TOKEN_OBJECT : TOKEN_ARRAY));
+    const char *text =
+        json_skip_space(push(tape, start, start + 1, is_object ? TOKEN_OBJECT : TOKEN_ARRAY));
     size_t index = (size_t)(tape->next - tape->tokens) - 1;
     for (bool more = *text != closing; more;) {
-        if ((is_object && !(text = parse_name(tape, text))) || !(text = parse_value(tape, text, depth))) {
+        if ((is_object && !(text = parse_name(tape, text))) ||
+            !(text = parse_value(tape, text, depth))) {
             return NULL;
         }
         text = json_skip_space(text);
@@ -195,14 +212,14 @@ const char *json_tape_parse(json_tape *tape, const char *text) {
 }
 
 byte_span json_token_unescape(const json_token *token, arena *memory) {
-    char *start = arena_allocate(memory, token->length);
+    char *start = arena_allocate(memory, token->length + 16);
     char *out = start;
     const char *end = token->start + token->length - 1;
     for (const char *text = token->start + 1; text < end;) {
-        const char *special = find_special(text);
-        out = mempcpy(out, text, (size_t)(special - text));
-        text = special;
-        if (text < end) {
+        int plain = __builtin_ctz(special_bytes(text) | 1U << 16);
+        out = (char *)memcpy(out, text, 16) + plain;
+        text += plain;
+        if (*text == '\\') {
             gunichar character = 0;
             text += read_escape(text, &character);
             out += g_unichar_to_utf8(character, out);
@@ -217,7 +234,7 @@ static char *write_compact(char *out, const json_token *token) {
     }
     *out++ = *token->start;
     size_t index = 0;
-    JSON_EACH_TOKEN(item, token) {
+    JSON_EACH_TOKEN (item, token) {
         if (index++ > 0) {
             *out++ = token->kind == TOKEN_OBJECT && index % 2 == 0 ? ':' : ',';
         }
@@ -244,12 +261,12 @@ json_object *json_token_value(const json_token *token, arena *memory) {
     json_object *value = NULL;
     if (token->kind == TOKEN_ARRAY) {
         value = json_object_new_array();
-        JSON_EACH_TOKEN(item, token) {
+        JSON_EACH_TOKEN (item, token) {
             json_object_array_add(value, json_token_value(item, memory));
         }
     } else if (token->kind == TOKEN_OBJECT) {
         value = json_object_new_object();
-        JSON_EACH_NAME(name, token) {
+        JSON_EACH_NAME (name, token) {
             json_set(value, token_string(name, memory), json_token_value(name + 1, memory));
         }
     } else if (token->kind >= TOKEN_STRING) {
@@ -332,15 +349,16 @@ void json_route_free(json_route *route) {
 static const json_token *follow_step(const json_step *step, const json_token *from, arena *memory) {
     const json_token *found = NULL;
     if (step->name && from->kind == TOKEN_OBJECT) {
-        JSON_EACH_NAME(name, from) {
+        JSON_EACH_NAME (name, from) {
             byte_span text = json_token_text(name, memory);
-            if (text.length == step->length_or_index && memcmp(text.data, step->name, text.length) == 0) {
+            if (text.length == step->length_or_index &&
+                json_same_bytes(text.data, step->name, text.length)) {
                 found = name + 1;
             }
         }
     } else if (!step->name && from->kind == TOKEN_ARRAY) {
         size_t index = 0;
-        JSON_EACH_TOKEN(item, from) {
+        JSON_EACH_TOKEN (item, from) {
             if (index++ == step->length_or_index) {
                 return item;
             }
@@ -349,7 +367,8 @@ static const json_token *follow_step(const json_step *step, const json_token *fr
     return found;
 }
 
-const json_token *json_route_follow(const json_route *route, const json_token *from, arena *memory) {
+const json_token *json_route_follow(const json_route *route, const json_token *from,
+                                    arena *memory) {
     for (guint i = 0; from && i < route->steps->len; i++) {
         from = follow_step(&g_array_index(route->steps, json_step, i), from, memory);
     }

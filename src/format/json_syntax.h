@@ -3,6 +3,8 @@
 #include "base/batch.h"
 #include "base/json.h"
 
+#include <string.h>
+
 typedef enum {
     TOKEN_NULL,
     TOKEN_BOOLEAN,
@@ -62,6 +64,23 @@ static inline byte_span json_token_text(const json_token *token, arena *memory) 
                                                : json_token_json(token, memory);
 }
 
+// Names are short, so a call to memcmp would cost more than comparing them.
+static inline bool json_same_bytes(const char *left, const char *right, size_t length) {
+    if (length < 8) {
+        return length < 4
+                   ? length == 0 || (*left == *right && left[length / 2] == right[length / 2] &&
+                                     left[length - 1] == right[length - 1])
+                   : memcmp(left, right, 4) == 0 &&
+                         memcmp(left + length - 4, right + length - 4, 4) == 0;
+    }
+    for (size_t i = 0; i + 8 < length; i += 8) {
+        if (memcmp(left + i, right + i, 8) != 0) {
+            return false;
+        }
+    }
+    return memcmp(left + length - 8, right + length - 8, 8) == 0;
+}
+
 // An integer too large for json-c keeps its digits.
 json_object *json_token_value(const json_token *token, arena *memory);
 
@@ -101,7 +120,8 @@ static inline uint32_t json_bytes_equal(const char *text, char wanted) {
 
 static inline uint32_t json_bytes_control(const char *text) {
     __m128i bytes = _mm_loadu_si128((const __m128i *)text);
-    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(31)), bytes));
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(31)), bytes));
 }
 #else
 static inline uint32_t json_bytes_equal(const char *text, char wanted) {

@@ -35,13 +35,16 @@ static weft_status place_column(json_object *layout, const char *name, size_t co
         const char *member = route ? g_array_index(route->steps, json_step, i).name : name;
         json_object *inner = NULL;
         if (!member) {
-            return error_set(err, WEFT_UNSUPPORTED, "a JSON sink cannot build the array in %s", name);
+            return error_set(err, WEFT_UNSUPPORTED, "a JSON sink cannot build the array in %s",
+                             name);
         }
         if (!json_object_object_get_ex(layout, member, &inner)) {
-            inner = i + 1 < count ? json_object_new_object() : json_object_new_int64((int64_t)column);
+            inner =
+                i + 1 < count ? json_object_new_object() : json_object_new_int64((int64_t)column);
             json_set(layout, member, inner);
         } else if (i + 1 == count || !json_object_is_type(inner, json_type_object)) {
-            return error_set(err, WEFT_INVALID, "two columns go to the same place in the JSON: %s", name);
+            return error_set(err, WEFT_INVALID, "two columns go to the same place in the JSON: %s",
+                             name);
         }
         layout = inner;
     }
@@ -56,7 +59,8 @@ static void add_slots(json_writer *writer, const json_object *layout, GString *b
             add_slots(writer, JSON_VALUE(member), g_string_append_c(before, '{'));
             g_array_index(writer->slots, json_slot, writer->slots->len - 1).closings++;
         } else {
-            json_slot slot = {(size_t)json_object_get_int64(JSON_VALUE(member)), g_string_new(before->str)};
+            json_slot slot = {(size_t)json_object_get_int64(JSON_VALUE(member)),
+                              g_string_new(before->str)};
             g_array_append_val(writer->slots, slot);
             g_string_truncate(before, 0);
         }
@@ -72,7 +76,8 @@ static inline char *reserve(GString *out, size_t length) {
     return out->str + out->len;
 }
 
-static void write_slot(GString *out, const json_slot *slot, const column_vector *column, size_t row) {
+static void write_slot(GString *out, const json_slot *slot, const column_vector *column,
+                       size_t row) {
     char *end = reserve(out, slot->before->len + CONVERT_LONGEST_PRINT + 2);
     end = mempcpy(end, slot->before->str, slot->before->len);
     type_kind kind = column->field->kind;
@@ -115,10 +120,6 @@ static weft_status add_rows(row_writer *base, void *part, const record_batch *ba
     return WEFT_OK;
 }
 
-static void *begin_part(G_GNUC_UNUSED row_writer *base) {
-    return g_string_new(NULL);
-}
-
 static weft_status seal_part(row_writer *base, void *part, weft_error *err) {
     return text_encode(part, ((json_writer *)base)->encoding, err);
 }
@@ -139,13 +140,10 @@ static weft_status append_part(row_writer *base, void *part, weft_error *err) {
     return storage_output_write(writer->output, bytes->str, bytes->len, err);
 }
 
-static void release_part(G_GNUC_UNUSED row_writer *base, void *part) {
-    g_string_free(part, TRUE);
-}
-
 static weft_status finish_file(row_writer *base, weft_error *err) {
     json_writer *writer = (json_writer *)base;
-    return writer->as_array ? write_text(writer, writer->has_rows ? "\n]\n" : "[]\n", err) : WEFT_OK;
+    return writer->as_array ? write_text(writer, writer->has_rows ? "\n]\n" : "[]\n", err)
+                            : WEFT_OK;
 }
 
 static void close_writer(row_writer *base) {
@@ -158,7 +156,8 @@ static weft_status open_writer(storage_output *output, const data_field *schema,
     const char *pattern = json_text(options->settings, "filePattern", "setOfObjects");
     json_writer *writer = g_new(json_writer, 1);
     *writer = (json_writer){
-        .base = {begin_part, add_rows, seal_part, append_part, release_part, finish_file, close_writer},
+        .base = {rows_begin_bytes, add_rows, seal_part, append_part, rows_release_bytes,
+                 finish_file, close_writer},
         .output = output,
         .encoding = json_text(options->settings, "encodingName", NULL),
         .as_array = g_ascii_strcasecmp(pattern, "arrayOfObjects") == 0,
@@ -168,7 +167,8 @@ static weft_status open_writer(storage_output *output, const data_field *schema,
     g_array_set_clear_func(writer->slots, clear_slot);
     g_autoptr(row_writer) base = &writer->base;
     if (!writer->as_array && g_ascii_strcasecmp(pattern, "setOfObjects") != 0) {
-        return error_set(err, WEFT_INVALID, "filePattern is setOfObjects or arrayOfObjects, not '%s'", pattern);
+        return error_set(err, WEFT_INVALID,
+                         "filePattern is setOfObjects or arrayOfObjects, not '%s'", pattern);
     }
     g_autoptr(json_object) layout = json_object_new_object();
     for (size_t i = 0; i < schema->child_count; i++) {

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(weft VERSION 0.1.0 LANGUAGES C)
+project(weft VERSION 0.1.0 LANGUAGES C ASM)
 
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -19,8 +19,8 @@ add_link_options(LINKER:--as-needed)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-    glib-2.0 json-c icu-uc icu-i18n libxml-2.0 libarchive libcurl libcrypto sqlite3 libpq odbc
-    libzstd snappy zlib libdeflate liblz4 libbrotlidec libedit libisal libssh)
+    glib-2.0 json-c icu-uc icu-i18n libxml-2.0 sqlite3 odbc
+    libzstd snappy zlib libdeflate liblz4 libbrotlidec libedit libisal)
 find_library(roaring_library roaring REQUIRED)
 find_library(bzip2_library bz2 REQUIRED)
 # An installed DuckDB 2.0 comes first; tools/setup/duckdb.sh fetches one where there is none.
@@ -30,11 +30,13 @@ find_library(duckdb_library duckdb HINTS ${duckdb_headers} ${duckdb_headers}/../
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/")
-add_library(weft_core STATIC ${sources})
+add_library(weft_core OBJECT ${sources})
 target_include_directories(weft_core PUBLIC src)
 target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
 target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${bzip2_library}
     ${CMAKE_DL_LIBS} m)
+include(cmake/delay_load.cmake)
+link_delayed(weft_core libarchive libcrypto libcurl libpq libssh)
 set_source_files_properties(src/duck/library.c PROPERTIES
     COMPILE_DEFINITIONS WEFT_DUCKDB_LIBRARY="${duckdb_library}")
 

@@ -216,7 +216,7 @@ weft_status storage_input_stream(storage_input *input, int64_t offset, int64_t l
         counting_receiver receiver = {input, receive, data};
         return input->kind->stream(input, offset, length, receive_counting, &receiver, err);
     }
-    g_autofree uint8_t *piece = g_malloc((gsize)MIN(length, PIECE_BYTES));
+    g_autofree uint8_t *piece = g_malloc(MIN((gsize)length, PIECE_BYTES));
     for (int64_t done = 0; done < length; done += PIECE_BYTES) {
         size_t wanted = (size_t)MIN(length - done, PIECE_BYTES);
         TRY(storage_input_read_at(input, offset + done, piece, wanted, err));

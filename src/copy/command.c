@@ -20,9 +20,9 @@ static const struct {
     const char *names;
 } format_settings[] = {
     {"DelimitedText", "columnDelimiter rowDelimiter quoteChar escapeChar firstRowAsHeader "
-                      "nullValue encodingName skipLineCount quoteAllText"},
+                      "nullValue encodingName skipLineCount quoteAllText rowGroupBytes"},
     {"Json", "filePattern encodingName collectionReference"},
-    {"Parquet", "compressionCodec rowGroupBytes"},
+    {"Parquet", "compressionCodec"},
     {"Avro", "avroCompressionCodec avroCompressionLevel recordName recordNamespace"},
     {"Excel", "sheetName sheetIndex range firstRowAsHeader nullValue"},
     {"Xml", "collectionReference encodingName nullValue detectDataType namespaces validationMode"},

@@ -1,9 +1,6 @@
 // Columns from one type to another, and the rules for it.
 #include "base/convert_internal.h"
 
-#include <unicode/unum.h>
-#include <unicode/ustring.h>
-
 enum { LONGEST_SHOWN_VALUE = 200 };
 
 static const convert_rules strict_rules = {.decimal_mark = ".", .group_mark = ","};
@@ -14,20 +11,11 @@ static const char *setting(const json_object *settings, const char *name) {
 }
 
 static weft_status find_number_marks(const char *culture, convert_rules *rules, weft_error *err) {
-    UErrorCode status = U_ZERO_ERROR;
-    char locale[ULOC_FULLNAME_CAPACITY] = "";
-    uloc_forLanguageTag(culture, locale, sizeof locale - 1, NULL, &status);
-    uloc_setKeywordValue("numbers", "latn", locale, sizeof locale - 1, &status);
-    UNumberFormat *format = unum_open(UNUM_DECIMAL, NULL, 0, locale, NULL, &status);
-    UChar mark[8] = {0};
-    int32_t length = unum_getSymbol(format, UNUM_DECIMAL_SEPARATOR_SYMBOL, mark, 7, &status);
-    u_strToUTF8(rules->decimal_mark, sizeof rules->decimal_mark - 1, NULL, mark, length, &status);
-    length = unum_getSymbol(format, UNUM_GROUPING_SEPARATOR_SYMBOL, mark, 7, &status);
-    u_strToUTF8(rules->group_mark, sizeof rules->group_mark - 1, NULL, mark, length, &status);
-    unum_close(format);
-    return U_SUCCESS(status)
-               ? WEFT_OK
-               : error_set(err, WEFT_INVALID, "the culture '%s' has no number format", culture);
+    const number_culture *numbers = NULL;
+    TRY(number_find_culture(culture, &numbers, err));
+    rules->decimal_mark = numbers->decimal_mark;
+    rules->group_mark = numbers->group_mark;
+    return WEFT_OK;
 }
 
 static weft_status take_format(const json_object *settings, const char *name, char **out,
@@ -311,8 +299,8 @@ weft_status convert_explain(const column_vector *from, size_t row, const data_fi
     lenient.may_truncate = true;
     convert_rules other_marks = lenient;
     bool has_point = strcmp(lenient.decimal_mark, ".") == 0;
-    g_strlcpy(other_marks.decimal_mark, has_point ? "," : ".", sizeof other_marks.decimal_mark);
-    g_strlcpy(other_marks.group_mark, has_point ? "." : ",", sizeof other_marks.group_mark);
+    other_marks.decimal_mark = has_point ? "," : ".";
+    other_marks.group_mark = has_point ? "." : ",";
     const char *format = convert_format_of(&lenient, to->kind);
     if (converts_by(from, row, to, &lenient)) {
         return error_hint(err, "part of the value would be lost; a Copy activity accepts that with "

@@ -41,6 +41,19 @@ type_kind convert_common_kind(type_kind left, type_kind right);
 size_t convert_to_guessed(const column_vector *from, const data_field *to, arena *memory,
                           column_vector *out);
 
+// Without the white space around it.
+byte_span convert_trim(byte_span text);
+
+// A date, or a date and a time, as ISO 8601 has them, or with a space between the two.
+typedef struct {
+    int64_t microseconds; // In UTC if there is a zone.
+    bool has_time;
+    bool has_zone;
+    int lost_digits; // How far past the microseconds the last digit lies that is not zero.
+} iso_moment;
+
+bool calendar_read_moment(byte_span text, iso_moment *out);
+
 enum { CONVERT_LONGEST_PRINT = 48 };
 // convert_write_text for a value that is not null, a string, binary or nested. `out` must have
 // room for CONVERT_LONGEST_PRINT bytes. Returns the end of the text.

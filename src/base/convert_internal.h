@@ -3,6 +3,7 @@
 #pragma once
 #include "base/convert.h"
 #include "base/datetime.h"
+#include "base/number.h"
 
 #include <string.h>
 
@@ -11,44 +12,23 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define MICROSECONDS_PER_DAY INT64_C(86400000000)
 
-__extension__ typedef unsigned __int128 wide_unsigned;
-
 struct convert_rules {
     bool may_truncate;
     bool boolean_as_number;
     const datetime_culture *culture;
-    char decimal_mark[8];
-    char group_mark[8];
+    const char *decimal_mark;
+    const char *group_mark;
     char *date_format;
     char *timestamp_format;
     char *offset_format;
     char *time_format; // The time span's format, as one for a time of day.
 };
 
-// digits * 10^exponent: what numbers of different types have in common.
-typedef struct {
-    wide_unsigned digits;
-    int exponent;
-    bool negative;
-    bool cut; // Digits that are not zero followed the 38 that are kept.
-} exact_number;
-
-// Reads all of `text` as an optional sign, digits with an optional point, and an optional exponent.
-bool exact_parse(byte_span text, exact_number *out);
-// The fewest digits that read back as the same finite double, or float.
-exact_number exact_from_real(double value, bool single);
-exact_number exact_from_scaled(decimal_digits digits, int scale);
-double exact_to_double(const exact_number *number);
-bool exact_equal(exact_number left, exact_number right);
-
-typedef enum { LOSE_NOTHING, LOSE_BY_ROUNDING, LOSE_BY_CUTTING } digit_loss;
-// False if the number needs more than `precision` digits, or loses some that it may not.
-bool exact_to_scaled(const exact_number *number, int precision, int scale, digit_loss loss,
-                     decimal_digits *out);
-
 // Text as people write it: in the rules' culture, with groups of thousands, signs and zeros.
 bool number_read_exact(byte_span text, const convert_rules *rules, exact_number *out);
 bool number_read_real(byte_span text, const convert_rules *rules, double *out);
+// The length of the group mark at `next`, or 0. Every kind of space stands for every other.
+size_t number_group_mark_at(const char *next, const char *mark);
 // What the inline readers below leave over.
 bool number_read_long_integer(byte_span text, int64_t *out);
 bool number_read_long_real(byte_span text, double *out);
@@ -66,15 +46,6 @@ char *calendar_print_date(char *out, int64_t days);
 char *calendar_print_time(char *out, int64_t microseconds);
 char *calendar_print_timestamp(char *out, int64_t microseconds);
 
-// A date, or a date and a time, as ISO 8601 has them, or with a space between the two.
-typedef struct {
-    int64_t microseconds; // In UTC if there is a zone.
-    bool has_time;
-    bool has_zone;
-    int lost_digits; // How far past the microseconds the last digit lies that is not zero.
-} iso_moment;
-
-bool calendar_read_moment(byte_span text, iso_moment *out);
 // hh:mm, with optional seconds and their fraction.
 bool calendar_read_time(byte_span text, iso_moment *out);
 
@@ -92,7 +63,6 @@ size_t convert_plain_text(const column_vector *from, size_t row, column_vector *
 const char *convert_format_of(const convert_rules *rules, type_kind kind);
 void convert_to_text(const column_vector *from, const convert_rules *rules, arena *memory,
                      column_vector *out);
-byte_span convert_trim(byte_span text);
 
 static inline uint64_t load_word(const char *bytes) {
     uint64_t word;

@@ -44,6 +44,10 @@ static inline wide_unsigned power_of_ten(int exponent) {
     return (wide_unsigned)powers_of_five[first] * powers_of_five[exponent - first] << exponent;
 }
 
+wide_unsigned exact_power_of_ten(int exponent) {
+    return power_of_ten(exponent);
+}
+
 static inline double power_of_two(int exponent) {
     uint64_t bits = (uint64_t)(1023 + exponent) << 52;
     double value;
@@ -194,7 +198,7 @@ static exact_number round_to_digits(double value, int precision) {
     return rounded ? number : round_slowly(value, precision);
 }
 
-static exact_number without_trailing_zeros(exact_number number) {
+exact_number exact_without_trailing_zeros(exact_number number) {
     while (number.digits > UINT64_MAX && number.digits % 10 == 0) {
         number.digits /= 10;
         number.exponent++;
@@ -209,6 +213,12 @@ static exact_number without_trailing_zeros(exact_number number) {
     return number;
 }
 
+exact_number exact_round_real(double value, int precision) {
+    exact_number number = value == 0 ? (exact_number){0} : round_to_digits(fabs(value), precision);
+    number.negative = value < 0;
+    return exact_without_trailing_zeros(number);
+}
+
 exact_number exact_from_real(double value, bool single) {
     double size = fabs(value);
     exact_number number = {0};
@@ -220,7 +230,7 @@ exact_number exact_from_real(double value, bool single) {
         }
     }
     number.negative = signbit(value);
-    return without_trailing_zeros(number);
+    return exact_without_trailing_zeros(number);
 }
 
 exact_number exact_from_scaled(decimal_digits digits, int scale) {
@@ -229,8 +239,8 @@ exact_number exact_from_scaled(decimal_digits digits, int scale) {
 }
 
 bool exact_equal(exact_number left, exact_number right) {
-    left = without_trailing_zeros(left);
-    right = without_trailing_zeros(right);
+    left = exact_without_trailing_zeros(left);
+    right = exact_without_trailing_zeros(right);
     return left.digits == right.digits && left.cut == right.cut &&
            (left.digits == 0 ||
             (left.exponent == right.exponent && left.negative == right.negative));
@@ -259,8 +269,7 @@ bool exact_to_scaled(const exact_number *number, int precision, int scale, digit
     return digits < power_of_ten(precision) && !(lost && loss == LOSE_NOTHING);
 }
 
-// The length of the group mark at `next`, or 0. Every kind of space stands for every other.
-static size_t group_mark_at(const char *next, const char *mark) {
+size_t number_group_mark_at(const char *next, const char *mark) {
     static const char *const spaces[] = {" ", "\u00A0", "\u202F", NULL};
     static const char *const apostrophes[] = {"'", "\u2019", NULL};
     const char *const only[] = {mark, NULL};
@@ -278,7 +287,7 @@ static size_t group_mark_at(const char *next, const char *mark) {
 // .NET takes a group mark anywhere, and so reads "1,5" as 15. Here a mark must start a group.
 static bool starts_group(const char *next, const char *mark) {
     size_t digits = strspn(next, "0123456789");
-    return digits == 3 || (digits == 2 && group_mark_at(next + 2, mark) > 0);
+    return digits == 3 || (digits == 2 && number_group_mark_at(next + 2, mark) > 0);
 }
 
 bool number_read_exact(byte_span text, const convert_rules *rules, exact_number *out) {
@@ -293,7 +302,7 @@ bool number_read_exact(byte_span text, const convert_rules *rules, exact_number 
     size_t length = 0;
     bool in_fraction = false;
     for (const char *next = written; *next;) {
-        size_t mark = group_mark_at(next, rules->group_mark);
+        size_t mark = number_group_mark_at(next, rules->group_mark);
         if (g_str_has_prefix(next, rules->decimal_mark)) {
             plain[length++] = '.';
             next += strlen(rules->decimal_mark);
@@ -379,7 +388,7 @@ static bool keeps_digits(exact_number number, double value) {
     if (number.digits < power_of_ten(15) && (isnormal(value) || number.digits == 0)) {
         return true;
     }
-    number = without_trailing_zeros(number);
+    number = exact_without_trailing_zeros(number);
     number.negative = false;
     if (number.digits >= power_of_ten(19) || value == 0 || isinf(value)) {
         return false;

@@ -27,7 +27,7 @@ static int days_before_month(int year, int month) {
     return days[month - 1] + (leap && month > 2);
 }
 
-static int days_in_month(int year, int month) {
+int datetime_days_in_month(int year, int month) {
     return days_before_month(year, month + 1) - days_before_month(year, month);
 }
 
@@ -63,7 +63,7 @@ static bool is_between(int64_t number, int64_t lowest, int64_t highest) {
 
 bool datetime_join(const datetime_fields *fields, int64_t *ticks) {
     if (!is_between(fields->year, 1, LAST_YEAR) || !is_between(fields->month, 1, 12) ||
-        !is_between(fields->day, 1, days_in_month(fields->year, fields->month)) ||
+        !is_between(fields->day, 1, datetime_days_in_month(fields->year, fields->month)) ||
         !is_between(fields->hour, 0, 23) || !is_between(fields->minute, 0, 59) ||
         !is_between(fields->second, 0, 59)) {
         return false;
@@ -96,6 +96,6 @@ bool datetime_add_months(datetime *value, int64_t months) {
     month += (int)months;
     fields.year = month / 12 + 1;
     fields.month = month % 12 + 1;
-    fields.day = MIN(fields.day, days_in_month(fields.year, fields.month));
+    fields.day = MIN(fields.day, datetime_days_in_month(fields.year, fields.month));
     return datetime_join(&fields, &value->ticks);
 }

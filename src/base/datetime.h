@@ -1,6 +1,6 @@
 // Dates and times as .NET reads and writes them, for years 1 to 9999. Safe from any thread.
 #pragma once
-#include "base/error.h"
+#include "base/batch.h"
 
 #define TICKS_PER_MICROSECOND 10
 #define TICKS_PER_SECOND INT64_C(10000000)
@@ -32,6 +32,7 @@ typedef struct {
 datetime_fields datetime_split(int64_t ticks);
 // False if there is no such day or time.
 bool datetime_join(const datetime_fields *fields, int64_t *ticks);
+int datetime_days_in_month(int year, int month);
 // Both are false, and change nothing, if the result would lie outside years 1 to 9999.
 bool datetime_add(datetime *value, int64_t count, int64_t ticks_each);
 // A day that the new month lacks becomes its last.
@@ -42,16 +43,31 @@ typedef struct datetime_culture datetime_culture;
 MUST_USE weft_status datetime_find_culture(const char *name, const datetime_culture **out,
                                            weft_error *err);
 
+// Sunday is 0.
+int datetime_first_day_of_week(const datetime_culture *culture);
+
 // With a format, as DateTime.ParseExact; with NULL, as DateTime.Parse. Where .NET would take a
 // missing year or date from the clock, this takes it from 0001-01-01.
 bool datetime_parse(const char *text, size_t length, const char *format,
                     const datetime_culture *culture, datetime *out);
+typedef struct {
+    datetime value;
+    bool has_date;
+    bool has_time;
+} datetime_reading;
+// The same, and says which parts the text has. A date without a year lies in `this_year`; if that
+// is 0, only a format may leave the year out.
+bool datetime_read(byte_span text, const char *format, const datetime_culture *culture,
+                   int this_year, datetime_reading *out);
 // Appends a value in a standard or custom .NET format.
 MUST_USE weft_status datetime_format(GString *out, datetime value, const char *format,
                                      const datetime_culture *culture, weft_error *err);
 
 // Reads d.hh:mm:ss or hh:mm:ss, with an optional fraction. Fields need not be padded.
 bool datetime_parse_timespan(const char *text, int64_t *microseconds);
+
+// As TimeSpan.Parse: [-]d or [-][d.]hh:mm[:ss[.fffffff]], with hours up to 23.
+bool datetime_parse_duration(byte_span text, int64_t *ticks);
 
 // A time zone, by its Windows name in any case. It lives as long as the process.
 typedef struct datetime_zone datetime_zone;

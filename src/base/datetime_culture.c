@@ -37,6 +37,10 @@ const datetime_culture *datetime_culture_or_invariant(const datetime_culture *cu
     return culture ? culture : &invariant;
 }
 
+int datetime_first_day_of_week(const datetime_culture *culture) {
+    return datetime_culture_or_invariant(culture)->first_day_of_week;
+}
+
 // ICU sets times off with no-break spaces, where the service's Windows writes plain ones.
 static char *text_from_icu(UChar *text, int32_t length) {
     length = CLAMP(length, 0, LONGEST_TEXT);
@@ -130,6 +134,8 @@ static datetime_culture *read_culture(const char *language_tag) {
     read_names(format, UDAT_SHORT_WEEKDAYS, UCAL_SUNDAY, 7, culture->short_days);
     read_names(format, UDAT_AM_PMS, 0, 2, culture->day_halves);
     read_names(format, UDAT_ERAS, 1, 1, &culture->era);
+    culture->first_day_of_week =
+        ucal_getAttribute(udat_getCalendar(format), UCAL_FIRST_DAY_OF_WEEK) - UCAL_SUNDAY;
     udat_close(format);
 
     const char *date = styled_pattern(locale, UDAT_NONE, UDAT_SHORT);

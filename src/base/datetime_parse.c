@@ -12,6 +12,9 @@ typedef struct {
     datetime_fields fields;
     int day_half; // 0 before noon, 1 after, or ABSENT.
     datetime value;
+    int this_year; // Or 0.
+    bool has_date;
+    bool has_time;
 } date_reader;
 
 static char peek(const date_reader *reader) {
@@ -188,6 +191,8 @@ static bool read_by_format(date_reader *reader, const char *format) {
         if (!datetime_next_token(&pattern, reader->culture, &token) || !read_token(reader, token)) {
             return false;
         }
+        reader->has_date |= token.letter && strchr("yMd", token.letter);
+        reader->has_time |= token.letter && strchr("Hhms", token.letter);
     }
     return pattern && reader->next == reader->end;
 }
@@ -198,7 +203,6 @@ typedef struct {
     int digits[3];
     int count;
     bool named_month;
-    bool has_time;
 } loose_date;
 
 // After "hh:". Digits past the seventh of a fraction are dropped.
@@ -222,9 +226,10 @@ static bool read_loose_number(date_reader *reader, loose_date *date) {
     date_reader ahead = *reader;
     accept(&ahead, " ");
     bool colon = accept(reader, ":");
-    if (colon || (!date->has_time && read_day_half(&ahead, datetime_culture_or_invariant(NULL)))) {
-        bool first = !date->has_time;
-        date->has_time = true;
+    if (colon ||
+        (!reader->has_time && read_day_half(&ahead, datetime_culture_or_invariant(NULL)))) {
+        bool first = !reader->has_time;
+        reader->has_time = true;
         reader->fields.hour = number;
         return first && digits <= 2 && (!colon || read_rest_of_time(reader));
     }
@@ -257,19 +262,22 @@ static bool read_loose_word(date_reader *reader, loose_date *date) {
 }
 
 // The order of 'd', 'M' and 'y' that the numbers stand in, or NULL if they make no date.
-static const char *field_order(const loose_date *date, const datetime_culture *culture) {
-    const char *pattern = culture->patterns[0];
+static const char *field_order(const date_reader *reader, const loose_date *date) {
+    const char *pattern = reader->culture->patterns[0];
     char first = pattern[strcspn(pattern, "dMy")];
     bool year_first = date->digits[0] > 2;
     bool year_last = date->count > 1 && date->digits[date->count - 1] > 2;
     if (date->named_month) {
-        const char *orders[] = {NULL, year_first ? "y" : NULL, year_first ? "yd" : "dy", NULL};
+        const char *day_alone = reader->this_year ? "d" : NULL;
+        const char *orders[] = {NULL, year_first ? "y" : day_alone, year_first ? "yd" : "dy", NULL};
         return orders[date->count];
     }
-    if (date->count < 3) {
-        bool month_of_year = date->count == 2 && (year_first || year_last);
-        const char *order = year_first ? "yM" : "My";
-        return month_of_year ? order : (date->count == 0 && date->has_time ? "" : NULL);
+    if (date->count < 2) {
+        return date->count == 0 && reader->has_time ? "" : NULL;
+    }
+    if (date->count == 2) {
+        const char *yearless = !reader->this_year ? NULL : first == 'd' ? "dM" : "Md";
+        return year_first ? "yM" : year_last ? "My" : yearless;
     }
     if (year_first || (first == 'y' && !year_last)) {
         return "yMd";
@@ -283,7 +291,7 @@ static bool read_loosely(date_reader *reader) {
         bool read = true;
         if (g_ascii_isdigit(peek(reader))) {
             read = read_loose_number(reader, &date);
-        } else if (date.has_time && strchr("+-", peek(reader))) {
+        } else if (reader->has_time && strchr("+-", peek(reader))) {
             read = read_zone(reader);
         } else if (!accept(reader, " \t\r\n,") &&
                    !((date.count > 0 || date.named_month) && accept(reader, "-/."))) {
@@ -293,7 +301,8 @@ static bool read_loosely(date_reader *reader) {
             return false;
         }
     }
-    const char *order = field_order(&date, reader->culture);
+    const char *order = field_order(reader, &date);
+    reader->has_date = order && *order;
     for (int i = 0; order && order[i]; i++) {
         if (order[i] == 'y') {
             reader->fields.year = full_year(date.numbers[i], date.digits[i]);
@@ -304,19 +313,23 @@ static bool read_loosely(date_reader *reader) {
     return order != NULL;
 }
 
-bool datetime_parse(const char *text, size_t length, const char *format,
-                    const datetime_culture *culture, datetime *out) {
+bool datetime_read(byte_span text, const char *format, const datetime_culture *culture,
+                   int this_year, datetime_reading *out) {
     date_reader reader = {
-        .next = text,
-        .end = text + length,
+        .next = text.data,
+        .end = text.data + text.length,
         .culture = datetime_culture_or_invariant(culture),
-        .fields = {.year = 1, .month = 1, .day = 1, .day_of_week = ABSENT},
+        .fields = {.year = ABSENT, .month = 1, .day = 1, .day_of_week = ABSENT},
         .day_half = ABSENT,
+        .this_year = this_year,
     };
     if (!(format ? read_by_format(&reader, format) : read_loosely(&reader))) {
         return false;
     }
     datetime_fields *fields = &reader.fields;
+    if (fields->year == ABSENT) {
+        fields->year = reader.has_date && this_year ? this_year : 1;
+    }
     if (reader.day_half == 0 && fields->hour > 12) {
         return false;
     }
@@ -326,30 +339,56 @@ bool datetime_parse(const char *text, size_t length, const char *format,
     if (!datetime_join(fields, &reader.value.ticks)) {
         return false;
     }
-    *out = reader.value;
+    *out = (datetime_reading){reader.value, reader.has_date, reader.has_time};
     return fields->day_of_week == ABSENT ||
-           fields->day_of_week == datetime_split(out->ticks).day_of_week;
+           fields->day_of_week == datetime_split(reader.value.ticks).day_of_week;
 }
 
-bool datetime_parse_timespan(const char *text, int64_t *microseconds) {
-    date_reader reader = {.next = text, .end = text + strlen(text)};
-    datetime_fields *time = &reader.fields;
-    int sign = accept(&reader, "-") ? -1 : 1;
+bool datetime_parse(const char *text, size_t length, const char *format,
+                    const datetime_culture *culture, datetime *out) {
+    datetime_reading reading = {0};
+    bool is_read = datetime_read((byte_span){text, length}, format, culture, 0, &reading);
+    *out = reading.value;
+    return is_read;
+}
+
+// [-][d.]hh:mm[:ss[.f]]. The hours, which are left in the reader, have no limit without days.
+static bool read_span(date_reader *reader, int64_t *ticks) {
+    datetime_fields *time = &reader->fields;
+    int sign = accept(reader, "-") ? -1 : 1;
     int days = 0;
-    if (read_digits(&reader, 7, &time->hour) == 0) {
+    if (read_digits(reader, 8, &time->hour) == 0) {
         return false;
     }
-    if (accept(&reader, ".")) {
+    if (accept(reader, ".")) {
         days = time->hour;
-        if (read_digits(&reader, 2, &time->hour) == 0) {
+        if (read_digits(reader, 2, &time->hour) == 0) {
             return false;
         }
     }
-    if (!accept(&reader, ":") || !read_rest_of_time(&reader) || reader.next != reader.end ||
+    if (!accept(reader, ":") || !read_rest_of_time(reader) || reader->next != reader->end ||
         time->minute > 59 || time->second > 59) {
         return false;
     }
     int64_t seconds = (((int64_t)days * 24 + time->hour) * 60 + time->minute) * 60 + time->second;
-    *microseconds = sign * (seconds * G_USEC_PER_SEC + time->fraction / TICKS_PER_MICROSECOND);
-    return true;
+    return !__builtin_mul_overflow(seconds, sign * TICKS_PER_SECOND, ticks) &&
+           !__builtin_add_overflow(*ticks, sign * time->fraction, ticks);
+}
+
+bool datetime_parse_timespan(const char *text, int64_t *microseconds) {
+    int64_t ticks = 0;
+    bool is_read = read_span(&(date_reader){.next = text, .end = text + strlen(text)}, &ticks);
+    *microseconds = ticks / TICKS_PER_MICROSECOND;
+    return is_read;
+}
+
+bool datetime_parse_duration(byte_span text, int64_t *ticks) {
+    date_reader reader = {.next = text.data, .end = text.data + text.length};
+    if (memchr(text.data, ':', text.length)) {
+        return read_span(&reader, ticks) && reader.fields.hour < 24;
+    }
+    int sign = accept(&reader, "-") ? -1 : 1;
+    int days = 0;
+    return read_digits(&reader, 8, &days) > 0 && reader.next == reader.end &&
+           !__builtin_mul_overflow(sign * days, TICKS_PER_DAY, ticks);
 }

@@ -17,6 +17,7 @@ struct datetime_culture {
     const char *era;
     const char *date_separator;
     const char *time_separator;
+    int first_day_of_week;
     const char *patterns[sizeof CULTURE_FORMATS - 1];
 };
 

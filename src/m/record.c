@@ -99,7 +99,8 @@ m_value m_check_options(m_value record, const char *const *known) {
 m_value m_field(m_session *m, m_value record, const m_text *name) {
     int index = m_names_find(record.record->names, name);
     if (index < 0) {
-        return m_fail_with("Expression.Error", record, "The field '%s' of the record wasn't found.", name->bytes);
+        return m_fail_with("Expression.Error", record, "The field '%s' of the record wasn't found.",
+                           name->bytes);
     }
     return m_force(m, record.record->values[index]);
 }
@@ -118,19 +119,34 @@ m_value m_record_merge(const m_record *left, const m_record *right) {
         texts[place] = m_name(right->names, i);
         values[place] = right->values[i];
     }
-    return m_record_of(count == left->names->count ? left->names : m_names_of(texts, count, NULL), values);
+    return m_record_of(count == left->names->count ? left->names : m_names_of(texts, count, NULL),
+                       values);
 }
 
 // Metadata is rare, so a value holds only its number, and stays two words long.
 m_value m_metadata(const m_session *m, m_value value) {
-    return value.metadata ? m->metadata.items[value.metadata - 1] : m_record_of(m_names_of(NULL, 0, NULL), NULL);
+    return value.metadata ? m->metadata.items[value.metadata - 1]
+                          : m_record_of(m_names_of(NULL, 0, NULL), NULL);
+}
+
+m_value m_ascribed_type(const m_session *m, m_value value) {
+    return value.metadata ? m->metadata.items[value.metadata] : M_NULL_VALUE;
+}
+
+static m_value annotate(m_session *m, m_value value, m_value record, m_value type) {
+    value.metadata = 0;
+    if (record.record->names->count > 0 || type.kind == M_TYPE) {
+        m_vector_add(&m->metadata, record);
+        value.metadata = (uint32_t)m->metadata.count;
+        m_vector_add(&m->metadata, type);
+    }
+    return value;
 }
 
 m_value m_with_metadata(m_session *m, m_value value, m_value record) {
-    value.metadata = 0;
-    if (record.record->names->count > 0) {
-        m_vector_add(&m->metadata, record);
-        value.metadata = (uint32_t)m->metadata.count;
-    }
-    return value;
+    return annotate(m, value, record, m_ascribed_type(m, value));
+}
+
+m_value m_with_ascribed_type(m_session *m, m_value value, m_value type) {
+    return annotate(m, value, m_metadata(m, value), type);
 }

@@ -3,9 +3,9 @@
 // Memory is collected (see README.md): take it from m_allocate and never free it. The collector
 // sees the stack and its own memory only, so never keep a value in a GLib container.
 //
-// An error is a value of kind M_ERROR: return it, with M_LET or M_CHECK. Lists, records and rows hold
-// *raw* values, which may be errors or thunks. Move those about freely, and m_force one only when
-// it is needed: M evaluates nothing that is not read.
+// An error is a value of kind M_ERROR: return it, with M_LET or M_CHECK. Lists, records and rows
+// hold *raw* values, which may be errors or thunks. Move those about freely, and m_force one only
+// when it is needed: M evaluates nothing that is not read.
 #pragma once
 #include "base/batch.h"
 #include "base/datetime.h"
@@ -189,7 +189,8 @@ struct m_error {
 // An Expression.Error.
 m_value m_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 // `reason` is such as "DataFormat.Error"; `detail` is raw, and often the value at fault.
-m_value m_fail_with(const char *reason, m_value detail, const char *format, ...) G_GNUC_PRINTF(3, 4);
+m_value m_fail_with(const char *reason, m_value detail, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 m_value m_fail_fatally(weft_status status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // "We cannot convert the value 1 to type Text."
 m_value m_fail_conversion(m_value value, m_kind wanted);
@@ -267,6 +268,9 @@ m_value m_field(m_session *m, m_value record, const m_text *name);
 m_value m_record_merge(const m_record *left, const m_record *right);
 m_value m_metadata(const m_session *m, m_value value); // A record, perhaps empty.
 m_value m_with_metadata(m_session *m, m_value value, m_value record);
+// A type that the value cannot hold itself: a scalar's, or one that has metadata. Else null.
+m_value m_ascribed_type(const m_session *m, m_value value);
+m_value m_with_ascribed_type(m_session *m, m_value value, m_value type);
 
 // Lists: held in memory, computed by index, or generated in order.
 
@@ -340,6 +344,7 @@ struct m_type {
     bool is_open;           // Of a record.
     size_t key_count;       // Of a table.
     const m_key *keys;
+    const m_names *partition_key; // NULL if it has none.
 };
 
 static inline m_value m_type_value(const m_type *type) {

@@ -23,7 +23,9 @@ static m_value value_compare(const m_call *call) {
     const m_value *given = call->arguments;
     M_LET(is_decimal, are_decimals(given));
     int order = is_decimal.logical ? m_compare_decimal(given[0], given[1]) : 0;
-    M_CHECK(is_decimal.logical ? M_NULL_VALUE : m_compare(call->m, as_double(given[0]), as_double(given[1]), &order));
+    M_CHECK(is_decimal.logical
+                ? M_NULL_VALUE
+                : m_compare(call->m, as_double(given[0]), as_double(given[1]), &order));
     return m_number(order);
 }
 
@@ -34,7 +36,8 @@ static m_value value_equals(const m_call *call) {
     if (call->variant && (given[0].kind == M_NULL || given[1].kind == M_NULL)) {
         return M_NULL_VALUE;
     }
-    return is_decimal.logical ? m_logical(m_compare_decimal(given[0], given[1]) == 0) : m_equals(call->m, given[0], given[1]);
+    return is_decimal.logical ? m_logical(m_compare_decimal(given[0], given[1]) == 0)
+                              : m_equals(call->m, given[0], given[1]);
 }
 
 static m_value value_is(const m_call *call) {
@@ -42,11 +45,16 @@ static m_value value_is(const m_call *call) {
 }
 
 static m_value value_as(const m_call *call) {
-    return value_is(call).logical ? call->arguments[0] : m_fail_conversion(call->arguments[0], call->arguments[1].type->kind);
+    return value_is(call).logical
+               ? call->arguments[0]
+               : m_fail_conversion(call->arguments[0], call->arguments[1].type->kind);
 }
 
 static m_value value_type(const m_call *call) {
-    return m_type_of(call->m, call->arguments[0]);
+    m_value value = call->arguments[0];
+    m_value ascribed = m_ascribed_type(call->m, value);
+    return ascribed.kind == M_TYPE && ascribed.type->kind == value.kind ? ascribed
+                                                                        : m_type_of(value);
 }
 
 static m_value value_metadata(const m_call *call) {
@@ -68,13 +76,19 @@ static size_t count_required(const m_type *type) {
 
 // A type may rename a value's fields, columns or parameters, but not change their number.
 static m_value check_shape(m_value value, const m_type *type) {
-    const m_names *names = value.kind == M_RECORD ? value.record->names : value.kind == M_TABLE ? value.table->names : value.function->type->names;
+    const m_names *names = value.kind == M_RECORD  ? value.record->names
+                           : value.kind == M_TABLE ? value.table->names
+                                                   : value.function->type->names;
     if (!type->names || type->is_open) {
-        return m_fail("We cannot ascribe an abstract type to a value of type %s.", m_kind_title(value.kind));
+        return m_fail("We cannot ascribe an abstract type to a value of type %s.",
+                      m_kind_title(value.kind));
     }
     size_t required = value.kind == M_FUNCTION ? value.function->fewest : names->count;
     if (type->names->count != names->count || count_required(type) != required) {
-        return m_fail("The %s of the type do not match those of the value in number.", value.kind == M_FUNCTION ? "parameters" : value.kind == M_TABLE ? "columns" : "fields");
+        return m_fail("The %s of the type do not match those of the value in number.",
+                      value.kind == M_FUNCTION ? "parameters"
+                      : value.kind == M_TABLE  ? "columns"
+                                               : "fields");
     }
     return M_NULL_VALUE;
 }
@@ -99,12 +113,20 @@ static m_value retyped(m_value value, const m_type *type) {
 static m_value value_replace_type(const m_call *call) {
     m_value value = call->arguments[0];
     m_value type = call->arguments[1];
-    if (value.kind != type.type->kind) {
-        return m_conforms(value, type.type) ? m_fail("We cannot ascribe an abstract type to a value of type %s.", m_kind_title(value.kind)) : m_fail_conversion(value, type.type->kind);
+    if (value.kind == M_NULL && type.type->nullable) {
+        return value;
     }
-    M_CHECK(type = value.kind == M_NULL ? type : M_CALL(call->m, "Type.NonNullable", type));
+    if (value.kind != type.type->kind) {
+        return m_conforms(value, type.type)
+                   ? m_fail("We cannot ascribe an abstract type to a value of type %s.",
+                            m_kind_title(value.kind))
+                   : m_fail_conversion(value, type.type->kind);
+    }
+    M_CHECK(type = M_CALL(call->m, "Type.NonNullable", type));
     M_LET(result, retyped(value, type.type));
-    return m_annotate(call->m, result, m_metadata(call->m, value), type);
+    result.metadata = value.metadata;
+    bool is_held = m_type_of(result).type == type.type && !type.metadata;
+    return m_with_ascribed_type(call->m, result, is_held ? M_NULL_VALUE : type);
 }
 
 #define TWO_VALUES "(value1 as any, value2 as any, optional precision as nullable number)"
@@ -118,7 +140,9 @@ const m_builtin m_value_builtins[] = {
     {"Value.Metadata", "(value as any) as any", value_metadata},
     {"Value.NullableEquals", TWO_VALUES " as nullable logical", value_equals, .variant = true},
     {"Value.Optimize", "(value as any) as any", .definition = "value"},
-    {"Value.RemoveMetadata", "(value as any, optional metaValue as any) as any", .definition = "Value.ReplaceMetadata(value, if metaValue = null then [] else Record.RemoveFields(Value.Metadata(value), metaValue, MissingField.Ignore))"},
+    {"Value.RemoveMetadata", "(value as any, optional metaValue as any) as any",
+     .definition = "Value.ReplaceMetadata(value, if metaValue = null then [] else "
+                   "Record.RemoveFields(Value.Metadata(value), metaValue, MissingField.Ignore))"},
     {"Value.ReplaceMetadata", "(value as any, metaValue as any) as any", value_replace_metadata},
     {"Value.ReplaceType", "(value as any, #\"type\" as type) as any", value_replace_type},
     {"Value.Type", "(value as any) as type", value_type},

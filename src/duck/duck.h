@@ -71,6 +71,20 @@ typedef weft_status (*duck_resolver)(void *data, const char *const *names, duck_
                                      weft_error *err);
 void duck_set_resolver(duck_session *session, duck_resolver resolve, void *data);
 
+// A function of columns. It is called from any thread, and for nulls too.
+typedef struct {
+    const data_field *result;
+    size_t count;
+    const data_field *const *parameters;
+    weft_status (*compute)(const void *data, const column_vector *arguments, size_t rows,
+                           arena *memory, column_vector *out, weft_error *err);
+    const void *data;
+} duck_function;
+
+// Borrows all that `function` points to.
+MUST_USE weft_status duck_add_function(duck_session *session, const char *name,
+                                       const duck_function *function, weft_error *err);
+
 typedef enum { DUCK_NO_TOKEN, DUCK_WORD, DUCK_STRING, DUCK_NUMBER, DUCK_SYMBOL } duck_token_kind;
 
 typedef struct {

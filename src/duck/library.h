@@ -50,7 +50,14 @@
     X(value_get_logical_type) X(value_get_type) X(value_get_utinyint) X(vector_cast)               \
     X(vector_flat_get_validity_mutable) X(vector_flatten) X(vector_get_arena) X(vector_get_child)  \
     X(vector_get_data_mutable) X(vector_get_view) X(vector_make_constant) X(vector_set_null)       \
-    X(vector_set_size)
+    X(vector_set_size) X(connection_register_scalar_function)                                      \
+    X(function_signature_set_return_type) X(scalar_function_create) X(scalar_function_destroy)     \
+    X(scalar_function_exec_get_arg) X(scalar_function_exec_get_init_data)                          \
+    X(scalar_function_exec_get_result) X(scalar_function_exec_get_row_count)                       \
+    X(scalar_function_exec_get_user_data) X(scalar_function_get_signature)                         \
+    X(scalar_function_init_set_init_data) X(scalar_function_set_exec_callback)                     \
+    X(scalar_function_set_init_callback) X(scalar_function_set_name)                               \
+    X(scalar_function_set_property) X(scalar_function_set_user_data)
 // clang-format on
 
 #define DUCK_POINTER(name) __typeof__(duckdb_v2_##name) *(name);
@@ -70,6 +77,7 @@ DUCK_CLEANUP(prepared_statement)
 DUCK_CLEANUP(qname)
 DUCK_CLEANUP(replacement_scan)
 DUCK_CLEANUP(result)
+DUCK_CLEANUP(scalar_function)
 DUCK_CLEANUP(schema)
 DUCK_CLEANUP(sql_statement)
 DUCK_CLEANUP(statement_iterator)

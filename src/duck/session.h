@@ -35,7 +35,9 @@ weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err);
 
 #define DUCK_TEXT(text) (&(duckdb_v2_str){(text), strlen(text)})
 
-// tables.c
+// tables.c. Ends a callback. DuckDB keeps only an error's text, so the session keeps the rest.
+void duck_report(duck_session *session, weft_status status, weft_error *err,
+                 duckdb_v2_error_info_handle *info);
 MUST_USE weft_status duck_register_tables(duck_session *session, weft_error *err);
 
 // Asks the tables of the statement just planned for SQL to stand for them; see duck_table.

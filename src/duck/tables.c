@@ -41,9 +41,8 @@ typedef struct {
     size_t next_row;
 } thread_scan;
 
-// Ends a callback. DuckDB keeps only an error's text, so the session keeps the rest.
-static void report(duck_session *session, weft_status status, weft_error *err,
-                   duckdb_v2_error_info_handle *info) {
+void duck_report(duck_session *session, weft_status status, weft_error *err,
+                 duckdb_v2_error_info_handle *info) {
     if (status == WEFT_OK) {
         return;
     }
@@ -96,7 +95,7 @@ static void on_unknown_name(duckdb_v2_replacement_scan_info_handle info,
     void *session = NULL;
     g_auto(weft_error) err = {0};
     duckdb.replacement_scan_get_user_data(info, &session, NULL);
-    report(session, replace_name(session, info, context, &err), &err, out);
+    duck_report(session, replace_name(session, info, context, &err), &err, out);
 }
 
 static void clear_call(void *call) {
@@ -143,7 +142,7 @@ static void on_bind(duckdb_v2_function_bind_info_handle info,
     void *session = NULL;
     g_auto(weft_error) err = {0};
     duckdb.function_bind_get_user_data(info, &session, NULL);
-    report(session, bind_call(session, info, result, context, &err), &err, out);
+    duck_report(session, bind_call(session, info, result, context, &err), &err, out);
 }
 
 // Accepts nothing, so each call offers all the conditions again.
@@ -207,7 +206,7 @@ static void on_start(duckdb_v2_table_function_init_global_info_handle info,
     void *call = NULL;
     g_auto(weft_error) err = {0};
     duckdb.table_function_init_global_get_bind_data(info, &call, NULL);
-    report(((table_call *)call)->session, start_scan(call, info, &err), &err, out);
+    duck_report(((table_call *)call)->session, start_scan(call, info, &err), &err, out);
 }
 
 static void release_piece(thread_scan *thread) {
@@ -295,7 +294,7 @@ static void on_read(duckdb_v2_table_function_exec_info_handle info,
     g_auto(weft_error) err = {0};
     duckdb.table_function_exec_get_local_state(info, &data, NULL);
     thread_scan *thread = data;
-    report(thread->scan->call->session, fill_chunk(thread, info, &err), &err, out);
+    duck_report(thread->scan->call->session, fill_chunk(thread, info, &err), &err, out);
 }
 
 static void on_order(duckdb_v2_table_function_partition_data_info_handle info,

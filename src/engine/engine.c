@@ -66,11 +66,14 @@ static sink_function *choose_sink(const plan_run *run) {
 
 static weft_status attempt(plan_run *run, weft_error *err) {
     engine_result *result = run->result;
+    if (run->branches && strcmp(run->route.name, "splice") != 0) {
+        source_close(run); // The relation's scans now find their own files.
+    }
     engine_result_clear(result);
     *result = (engine_result){
         .route = run->route,
         .bytes_written = -1,
-        .files_read = run->plan->scan.from.place == PLAN_FILES ? 0 : -1,
+        .files_read = run->plan->scan.from.place == PLAN_FILES || run->branches ? 0 : -1,
         .files_written = -1,
         .files_skipped = -1,
         .rows_copied = -1,
@@ -87,8 +90,17 @@ static weft_status attempt(plan_run *run, weft_error *err) {
     return WEFT_OK;
 }
 
-static weft_status prepare(plan_run *run, weft_error *err) {
-    const plan_scan *scan = &run->plan->scan;
+weft_status run_prepare(plan_run *run, const data_plan *plan, weft_task *task,
+                        engine_result *result, weft_error *err) {
+    *run = (plan_run){
+        .plan = plan,
+        .task = task,
+        .result = result,
+        .route = result->route,
+        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .skipped_files = g_hash_table_new(NULL, NULL),
+    };
+    const plan_scan *scan = &plan->scan;
     if (scan->from.format && !(run->format = format_named(scan->from.format))) {
         return error_set(err, WEFT_UNSUPPORTED, "weft cannot read the %s format",
                          scan->from.format);
@@ -107,7 +119,6 @@ static weft_status prepare(plan_run *run, weft_error *err) {
 }
 
 static weft_status run_attempts(plan_run *run, weft_error *err) {
-    TRY(prepare(run, err));
     weft_status status = attempt(run, err);
     for (int count = 1; status == WEFT_CONFLICT && count < MOST_ATTEMPTS; count++) {
         error_clear(err);
@@ -125,23 +136,23 @@ static weft_status run_attempts(plan_run *run, weft_error *err) {
     return WEFT_OK;
 }
 
+void run_clear(plan_run *run) {
+    source_close(run);
+    conversions_free(run);
+    g_clear_pointer(&run->log, storage_output_close);
+    error_clear(&run->log_failure);
+    g_hash_table_unref(run->warnings);
+    g_hash_table_unref(run->skipped_files);
+    json_object_put(run->read_options.types);
+    arena_clear(&run->memory);
+}
+
 weft_status engine_run(const data_plan *plan, weft_task *task, engine_result *result,
                        weft_error *err) {
-    plan_run run = {
-        .plan = plan,
-        .task = task,
-        .result = result,
-        .route = engine_choose_route(plan, task),
-        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .skipped_files = g_hash_table_new(NULL, NULL),
-    };
-    weft_status status = run_attempts(&run, err);
-    source_close(&run);
-    conversions_free(&run);
-    g_clear_pointer(&run.log, storage_output_close);
-    error_clear(&run.log_failure);
-    g_hash_table_unref(run.warnings);
-    g_hash_table_unref(run.skipped_files);
-    json_object_put(run.read_options.types);
+    plan_run run;
+    result->route = engine_choose_route(plan, task);
+    weft_status status = run_prepare(&run, plan, task, result, err);
+    status = status == WEFT_OK ? run_attempts(&run, err) : status;
+    run_clear(&run);
     return status;
 }

@@ -35,6 +35,11 @@ static const storage_entry *entry_of(const source_input *input) {
     return input->run->files->pdata[input->index];
 }
 
+static storage *store_of(const source_input *input) {
+    const GArray *branches = input->run->branches;
+    return branches ? g_array_index(branches, file_branch, input->index).store : input->run->store;
+}
+
 // The file's path from the last folder that the selection names outright.
 static char *relative_path(const source_input *input) {
     const storage_selection *files = &input->run->plan->scan.from.files;
@@ -47,9 +52,8 @@ static char *relative_path(const source_input *input) {
     for (size_t i = 0; named[i] && named[i] == path[i]; i++) {
         start = path[i] == '/' ? i + 1 : start;
     }
-    return g_strndup(path + start, storage_is_local(input->run->store)
-                                       ? strlen(path + start)
-                                       : strcspn(path + start, "?"));
+    return g_strndup(path + start, storage_is_local(store_of(input)) ? strlen(path + start)
+                                                                     : strcspn(path + start, "?"));
 }
 
 static bool may_skip(const source_input *input, weft_status status) {
@@ -69,7 +73,8 @@ static const char *compression_of(const source_input *input) {
 static weft_status open_file(source_input *input, weft_error *err) {
     plan_run *run = input->run;
     const storage_entry *entry = entry_of(input);
-    weft_status status = storage_input_open(run->store, entry->path, run->task, &input->file, err);
+    weft_status status =
+        storage_input_open(store_of(input), entry->path, run->task, &input->file, err);
     if (may_skip(input, status)) {
         run_count(run, &run->result->files_skipped, 1);
         skip_record(run, "FileSkip", entry->path, err);
@@ -81,7 +86,7 @@ static weft_status open_file(source_input *input, weft_error *err) {
     TRY(status);
     TRY(run->format && run->format != &format_xml ? storage_input_expect_data(input->file, err)
                                                   : WEFT_OK);
-    if (run->plan->scan.from.place == PLAN_FILES) {
+    if (run->plan->scan.from.place == PLAN_FILES || run->branches) {
         run_count(run, &run->result->files_read, 1);
     }
     if (compression_of(input)) {
@@ -153,6 +158,12 @@ static weft_status open_own_rows(source_input *input, weft_error *err) {
     case PLAN_QUERY:
         TRY(lakehouse_sql_open(run->plan->project, run->task, &input->sql, err));
         return lakehouse_sql_query(input->sql, from->text, &input->rows, err);
+    case PLAN_RELATION: { // Tables keep no order, and restoring one can cost more than a join.
+        plan_place sink = run->plan->write.to.place;
+        return relation_open(run->plan->project, run->plan->scan.rows,
+                             sink != PLAN_TABLE && sink != PLAN_DATABASE, run->task, &input->rows,
+                             err);
+    }
     case PLAN_DATABASE:
         TRY(run_connect(run, from, &input->connection, err));
         return database_open_reader(input->connection, from->table, from->settings, &input->rows,
@@ -185,8 +196,8 @@ weft_status input_open_rows(source_input *input, weft_error *err) {
         return WEFT_OK;
     }
     TRY(open_own_rows(input, err));
-    bool general =
-        run_takes(input->run, "duckdb") && !input->sql && input->rows->schema->child_count;
+    bool general = run_takes(input->run, "duckdb") && !input->sql && !input->run->plan->scan.rows &&
+                   input->rows->schema->child_count;
     return general ? pass_through_duckdb(input, err) : WEFT_OK;
 }
 

@@ -5,12 +5,24 @@
 #include "engine/engine.h"
 #include "format/format.h"
 #include "lakehouse/lakehouse.h"
+#include "plan/relation.h"
 
 // A conversion tries `exact` first, so that it can warn when `lossy` has to cut a value.
 typedef struct {
     convert_rules *exact;
     convert_rules *lossy; // NULL unless the plan allows truncation.
 } conversion;
+
+// How a file of a relation fills one of the relation's columns. With neither member, by nulls.
+typedef struct {
+    const char *source;
+    const column_vector *constant;
+} branch_column;
+
+typedef struct {
+    storage *store;
+    const branch_column *columns;
+} file_branch;
 
 // One run of a plan, through all its attempts.
 typedef struct {
@@ -20,8 +32,10 @@ typedef struct {
     engine_route route;          // For the next attempt.
     const format_driver *format; // The source's; NULL if it is not files, or for bytes.
     format_options read_options;
-    storage *store;     // Holds the source's files.
-    GPtrArray *files;   // Their storage_entry items; NULL if the source is not files.
+    storage *store;   // Holds the source's files.
+    GPtrArray *files; // Their storage_entry items; NULL if the source is not files.
+    GArray *branches; // While a relation is spliced, a file_branch for each file; else NULL.
+    arena memory;
     char *spool_folder; // For a source that cannot be read twice.
     size_t conversion_count;
     conversion *conversions; // The plan's own, then two for each mapped column.
@@ -32,6 +46,15 @@ typedef struct {
     storage_output *log;
     weft_error log_failure;
 } plan_run;
+
+// Starts a run on the route that `result` holds, and selects its source. Clear it even on failure.
+MUST_USE weft_status run_prepare(plan_run *run, const data_plan *plan, weft_task *task,
+                                 engine_result *result, weft_error *err);
+void run_clear(plan_run *run);
+// Why a scan, or with NULL any other source, cannot be spliced; NULL if it can.
+const char *route_scan_obstacle(const plan_scan *scan);
+// The splice route, unless the source's obstacle, which may be NULL, or the write rules it out.
+engine_route route_by_obstacle(const char *obstacle, const plan_write *write);
 
 // Gives each warning once, however many files, batches and attempts repeat it.
 void run_warn(plan_run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -49,6 +72,11 @@ MUST_USE weft_status skip_publish_log(plan_run *run, weft_error *err);
 
 // Lists the source's files, after fetching a source that can be read only once.
 MUST_USE weft_status source_select(plan_run *run, weft_error *err);
+// The same for a relation that takes the splice route.
+MUST_USE weft_status branches_select(plan_run *run, weft_error *err);
+// Unless `in_order`, only the order that a sort has asked for is kept.
+MUST_USE weft_status relation_open(const workspace *project, const relation *rows, bool in_order,
+                                   weft_task *task, row_reader **out, weft_error *err);
 size_t source_count(const plan_run *run);
 void source_close(plan_run *run);
 
@@ -111,7 +139,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(row_shape, shape_clear)
 // How one part fills one column of the target.
 typedef struct {
     int source;                    // The part's column, or -1.
-    const column_vector *constant; // With no source, one row of text; NULL for nulls.
+    const column_vector *constant; // With no source, one row; NULL for nulls.
     const data_field *read_as;     // A type to pass through on the way; may be NULL.
     const conversion *reading;
     const conversion *writing;

@@ -17,5 +17,5 @@ MUST_USE weft_status engine_write_relation(data_plan *plan, const relation *rows
                                            const plan_write *write, weft_task *task,
                                            engine_result *result, weft_error *err);
 
-// The SQL that the route would run, for a person. The caller frees it.
+// The SQL that the route would run, for a person; NULL if it runs none. The caller frees it.
 char *engine_explain_relation(data_plan *plan, const relation *rows, const weft_task *task);

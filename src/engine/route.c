@@ -1,16 +1,18 @@
 // Chooses a plan's route.
-#include "engine/engine.h"
+#include "engine/internal.h"
+#include "engine/relations.h"
 
 static bool is_parquet(const plan_end *end) {
     return end->place == PLAN_FILES && g_strcmp0(end->format, "Parquet") == 0;
 }
 
-// NULL if nothing in the plan itself rules the splice out.
-static const char *obstacle_to_splice(const data_plan *plan) {
-    const plan_write *write = &plan->write;
-    if (!is_parquet(&plan->scan.from)) {
-        return "the source is not Parquet files, so its rows are read and converted in parallel";
-    }
+const char *route_scan_obstacle(const plan_scan *scan) {
+    return scan && is_parquet(&scan->from)
+               ? NULL
+               : "the source is not Parquet files, so its rows are read and converted in parallel";
+}
+
+static const char *write_obstacle(const plan_write *write) {
     if (write->to.place != PLAN_TABLE && !is_parquet(&write->to)) {
         return "the sink is not Parquet or Delta, so each row is decoded";
     }
@@ -23,7 +25,17 @@ static const char *obstacle_to_splice(const data_plan *plan) {
     return NULL;
 }
 
+engine_route route_by_obstacle(const char *obstacle, const plan_write *write) {
+    obstacle = obstacle ? obstacle : write_obstacle(write);
+    return obstacle ? (engine_route){"stream", obstacle}
+                    : (engine_route){"splice",
+                                     "Parquet pages are checked and copied under a new footer"};
+}
+
 engine_route engine_choose_route(const data_plan *plan, const weft_task *task) {
+    if (plan->scan.from.place == PLAN_RELATION) {
+        return engine_relation_route(plan, plan->scan.rows, &plan->write, task);
+    }
     if (plan->scan.from.place == PLAN_FILES && !plan->scan.from.format) {
         return (engine_route){"bytes", "the files are copied as they are"};
     }
@@ -33,9 +45,5 @@ engine_route engine_choose_route(const data_plan *plan, const weft_task *task) {
     if (plan->scan.from.place == PLAN_QUERY) {
         return (engine_route){"duckdb", "the source is a query"};
     }
-    const char *obstacle = obstacle_to_splice(plan);
-    if (obstacle) {
-        return (engine_route){"stream", obstacle};
-    }
-    return (engine_route){"splice", "Parquet pages are checked and copied under a new footer"};
+    return route_by_obstacle(route_scan_obstacle(&plan->scan), &plan->write);
 }

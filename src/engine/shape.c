@@ -9,8 +9,9 @@ static const data_field text_field = {.name = "", .kind = TYPE_STRING, .nullable
 typedef struct {
     const char *name;
     const data_field *field;
-    int source;       // The part's own column, or -1,
-    const char *text; // in which case every row has this; NULL for null.
+    int source;                    // The part's own column, or -1,
+    const char *text;              // in which case every row has this; NULL for null.
+    const column_vector *constant; // Or this, which has a type.
 } offered_column;
 
 typedef struct {
@@ -90,10 +91,31 @@ static char **partition_folders(const source_input *input) {
     return g_strsplit(is_below ? entry->path + strlen(root) : "", "/", -1);
 }
 
+static weft_status offer_branch(const source_input *input, const data_field *schema, arena *memory,
+                                offered_columns *offer, weft_error *err) {
+    const data_field *wanted = input->run->plan->scan.rows->schema;
+    const file_branch *branch = &g_array_index(input->run->branches, file_branch, input->index);
+    *offer = (offered_columns){wanted->child_count,
+                               ARENA_NEW(memory, offered_column, wanted->child_count)};
+    for (size_t i = 0; i < offer->count; i++) {
+        const branch_column *column = &branch->columns[i];
+        int source = column->source ? field_find(schema, column->source, MATCH_EXACT) : -1;
+        if (column->source && source < 0) {
+            return fail_missing(input, column->source, schema, err);
+        }
+        offer->columns[i] = (offered_column){wanted->children[i]->name, wanted->children[i], source,
+                                             .constant = column->constant};
+    }
+    return WEFT_OK;
+}
+
 static weft_status read_offer(source_input *input, arena *memory, offered_columns *offer,
                               const data_field **schema, weft_error *err) {
     const plan_projection *projection = &input->run->plan->projection;
     TRY(input_schema(input, schema, err));
+    if (input->run->branches) {
+        return offer_branch(input, *schema, memory, offer, err);
+    }
     g_auto(GStrv) folders = partition_folders(input);
     size_t own = (*schema)->child_count;
     offer->columns =
@@ -232,7 +254,7 @@ weft_status shape_set_target(row_shape *shape, plan_run *run, const data_field *
     shape->target = target;
     shape->brought_of = g_new(int, target->child_count + 1);
     bool guessed = run->plan->scan.infer && run->format && run->format != &format_parquet &&
- run->format != &format_avro;
+                   run->format != &format_avro;
     bool must_reread = false;
     for (size_t i = 0; i < target->child_count; i++) {
         int index = shape->brought_of[i] = txn ? delta_txn_source_of(txn, i) : (int)i;
@@ -287,7 +309,7 @@ static weft_status learn_columns(const row_shape *shape, plan_run *run,
 }
 
 static column_source source_of(const offered_column *found, arena *memory) {
-    column_source source = {.source = found ? found->source : -1};
+    column_source source = {found ? found->source : -1, found ? found->constant : NULL};
     if (found && found->source < 0 && found->text) {
         column_vector *constant = ARENA_NEW(memory, column_vector, 1);
         g_autofree char *text = g_utf8_make_valid(found->text, -1);

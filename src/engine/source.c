@@ -49,6 +49,9 @@ weft_status source_select(plan_run *run, weft_error *err) {
     if (scan->from.place == PLAN_REST || scan->from.place == PLAN_STANDARD_STREAM) {
         return spool(run, scan->from.place == PLAN_REST ? "response" : "standard input", err);
     }
+    if (scan->from.place == PLAN_RELATION && run_takes(run, "splice")) {
+        return branches_select(run, err);
+    }
     if (scan->from.place != PLAN_FILES) {
         return WEFT_OK;
     }
@@ -82,6 +85,7 @@ void source_close(plan_run *run) {
     }
     g_clear_pointer(&run->spool_folder, g_free);
     g_clear_pointer(&run->files, g_ptr_array_unref);
+    g_clear_pointer(&run->branches, g_array_unref);
     g_clear_pointer(&run->store, storage_unref);
 }
 

@@ -17,6 +17,8 @@ typedef struct {
     json_object *types;
     // For JSON that goes to JSON unmapped: every column comes as its own JSON text (`is_json`).
     bool keep_json;
+    // If not NULL, a reader may leave out the columns that this schema does not name.
+    const data_field *needed;
     const row_skipper *skipper;
     weft_task *task;
 } format_options;

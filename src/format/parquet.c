@@ -2,9 +2,9 @@
 #include "format/format.h"
 #include "parquet/encoder.h"
 
-static weft_status open_reader(storage_input *input, G_GNUC_UNUSED const format_options *options,
+static weft_status open_reader(storage_input *input, const format_options *options,
                                row_reader **out, weft_error *err) {
-    return parquet_open_reader(input, out, err);
+    return parquet_open_reader(input, options->needed, out, err);
 }
 
 static weft_status open_writer(storage_output *output, const data_field *schema,

@@ -33,8 +33,10 @@ MUST_USE weft_status parquet_cursor_read(parquet_cursor *cursor, size_t rows, ar
 void parquet_cursor_close(parquet_cursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(parquet_cursor, parquet_cursor_close)
 
-// All rows and columns, a row group to a piece. Borrows `input`.
-MUST_USE weft_status parquet_open_reader(storage_input *input, row_reader **out, weft_error *err);
+// All rows, a row group to a piece, of the columns that `needed` names, or of all if it is NULL.
+// Borrows `input`.
+MUST_USE weft_status parquet_open_reader(storage_input *input, const data_field *needed,
+                                         row_reader **out, weft_error *err);
 
 // Numbered as in parquet.thrift.
 typedef enum {

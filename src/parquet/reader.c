@@ -5,6 +5,8 @@ typedef struct {
     row_reader base;
     parquet_file *file;
     size_t next_group;
+    data_field schema; // Its children are the file's.
+    size_t *columns;
 } file_reader;
 
 typedef struct {
@@ -39,7 +41,8 @@ static weft_status read_batch(row_reader *base, void *data, arena *memory, recor
     *batch = (record_batch){base->schema, rows, ARENA_NEW(memory, column_vector, columns)};
     for (size_t i = 0; i < columns; i++) {
         if (!piece->cursors[i]) {
-            piece->cursors[i] = parquet_cursor_over(file, piece->row_group, i, NULL);
+            piece->cursors[i] = parquet_cursor_over(file, piece->row_group,
+                                                    ((file_reader *)base)->columns[i], NULL);
         }
         TRY(parquet_cursor_read(piece->cursors[i], rows, memory, &batch->columns[i], err));
     }
@@ -66,18 +69,34 @@ static void release(row_reader *base, void *data) {
 
 static void close_reader(row_reader *base) {
     parquet_close(((file_reader *)base)->file);
+    g_free(((file_reader *)base)->schema.children);
+    g_free(((file_reader *)base)->columns);
     g_free(base);
 }
 
-weft_status parquet_open_reader(storage_input *input, row_reader **out, weft_error *err) {
+weft_status parquet_open_reader(storage_input *input, const data_field *needed, row_reader **out,
+                                weft_error *err) {
     *out = NULL;
     parquet_file *file;
     TRY(parquet_open(input, &file, err));
+    const data_field *stored = parquet_schema(file);
     file_reader *reader = g_new(file_reader, 1);
     *reader = (file_reader){
-        .base = {parquet_schema(file), claim, read_batch, locate, release, close_reader},
+        .base = {&reader->schema, claim, read_batch, locate, release, close_reader},
         .file = file,
+        .schema = *stored,
+        .columns = g_new(size_t, stored->child_count),
     };
+    reader->schema.child_count = 0;
+    reader->schema.children = g_new(data_field *, stored->child_count);
+    for (size_t i = 0; i < stored->child_count; i++) {
+        // A file must keep a column, or it would pass for one that has no rows.
+        if (!needed || field_find(needed, stored->children[i]->name, MATCH_ANY_CASE) >= 0 ||
+            (i + 1 == stored->child_count && reader->schema.child_count == 0)) {
+            reader->columns[reader->schema.child_count] = i;
+            reader->schema.children[reader->schema.child_count++] = stored->children[i];
+        }
+    }
     *out = &reader->base;
     return WEFT_OK;
 }

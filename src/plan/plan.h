@@ -12,7 +12,8 @@ typedef enum {
     PLAN_DATABASE,
     PLAN_REST,
     PLAN_STANDARD_STREAM,
-    PLAN_VALUES, // Written only: the first rows as JSON, for Lookup.
+    PLAN_RELATION, // Read only: the rows of a relational plan.
+    PLAN_VALUES,   // Written only: the first rows as JSON, for Lookup.
 } plan_place;
 
 // One end of a plan.
@@ -43,6 +44,7 @@ typedef struct {
     bool skip_missing;      // Of several files, leave out one that has vanished.
     bool skip_forbidden;
     bool delete_after;
+    const struct relation *rows; // For PLAN_RELATION.
 } plan_scan;
 
 typedef enum { PLAN_CONSTANT, PLAN_FILE_PATH, PLAN_COLUMN_COPY } plan_extra_kind;

@@ -104,3 +104,6 @@ struct relation {
 const relation_expression *relation_expression_new(data_plan *plan, relation_expression expression);
 // Works out `schema`, except for a scan or a reader, or where one is given.
 const relation *relation_new(data_plan *plan, relation node);
+
+// Whether the node has a column for each of its expressions.
+bool relation_computes_columns(const relation *node);

@@ -67,7 +67,7 @@ static weft_status print_rows(void *data, const record_batch *batch, G_GNUC_UNUS
 static weft_status read_rows(GBytes *bytes, weft_task *task, GString *rows, weft_error *err) {
     g_autoptr(storage_input) input = storage_input_from_bytes(bytes, "sample");
     g_autoptr(row_reader) reader = NULL;
-    TRY(parquet_open_reader(input, &reader, err));
+    TRY(parquet_open_reader(input, NULL, &reader, err));
     return rows_each(reader, task, print_rows, rows, err);
 }
 

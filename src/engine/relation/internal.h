@@ -1,0 +1,52 @@
+// What the files that run relations share.
+#pragma once
+#include "engine/internal.h"
+#include "engine/relations.h"
+
+// Which of a relation's columns to read, and how.
+typedef struct {
+    const workspace *project;
+    weft_task *task;
+    const size_t *columns;
+    size_t count;
+    bool in_order;
+} column_request;
+
+// Whether weft's own readers give the rows, with no SQL.
+bool stream_can_read(const relation *node);
+// Reads any relation. The batches have the request's columns, under no particular names.
+MUST_USE weft_status stream_open(const relation *node, const column_request *request,
+                                 row_reader **out, weft_error *err);
+// The same, for a scan, for a union, and by way of DuckDB.
+MUST_USE weft_status scan_open_columns(const relation *node, const column_request *request,
+                                       row_reader **out, weft_error *err);
+row_reader *concatenation_open(const relation *node, const column_request *request);
+MUST_USE weft_status query_open(const relation *node, const column_request *request,
+                                row_reader **out, weft_error *err);
+// The caller frees it.
+char *query_explain(const relation *node, const weft_task *task);
+// The request's columns of a node. The caller frees it.
+data_field *request_schema(const relation *node, const column_request *request);
+
+// A reader that passes on another's rows, changed. The first member of its own struct.
+typedef struct relay_reader relay_reader;
+struct relay_reader {
+    row_reader reader;
+    row_reader *inner;
+    // Optional. Makes a batch's columns from the inner one's. `position` grows with the order of
+    // the rows, and is the first row's.
+    weft_status (*compute)(relay_reader *relay, const record_batch *from, int64_t position,
+                           arena *memory, column_vector *out, weft_error *err);
+    void (*clear)(relay_reader *relay); // Optional; called once `inner` is closed.
+    int64_t pieces;
+};
+
+// A zeroed struct of `size` bytes, which takes over `schema`. The caller sets `inner`.
+void *relay_new(size_t size, data_field *schema);
+
+// Runs the kernel of a RELATION_KERNEL expression.
+MUST_USE weft_status kernel_apply(const void *expression, const column_vector *arguments,
+                                  size_t rows, arena *memory, column_vector *out, weft_error *err);
+
+// NULL if the relation is Parquet files whose columns are only picked, widened or constant.
+const char *branches_obstacle(const relation *node);

@@ -1,0 +1,160 @@
+// The duckdb route for relations: DuckDB runs their SQL over weft's own readers.
+#include "engine/relation/internal.h"
+#include "plan/sql.h"
+
+#include <stdlib.h>
+
+// A long IN would become a join, which loses the order of rows. The buffer lets threads run ahead
+// of the piece that is being fetched.
+#define SETTINGS                                                                                   \
+    "SET streaming_buffer_size = '32MB'; SET max_expression_depth = 10000; "                       \
+    "SET disabled_optimizers = 'in_clause%s'"
+#define MOVES_FILTERS ",filter_pushdown,filter_pullup,reorder_filter,join_order"
+
+typedef struct query_reader query_reader;
+
+typedef struct {
+    duck_table base;
+    const relation *node;
+    const query_reader *query;
+} query_table;
+
+struct query_reader {
+    relay_reader relay;
+    column_request request;
+    relation_sql sql;
+    query_table *tables;
+    arena memory;
+    duck_session *duck;
+};
+
+// A table's columns for DuckDB, among which may be the one that numbers its rows.
+typedef struct {
+    relay_reader relay;
+    size_t number_column;
+} table_reader;
+
+static weft_status number_rows(relay_reader *relay, const record_batch *from, int64_t position,
+                               arena *memory, column_vector *out, G_GNUC_UNUSED weft_error *err) {
+    size_t place = ((table_reader *)relay)->number_column;
+    for (size_t i = 0; i < relay->reader.schema->child_count; i++) {
+        out[i] =
+            i == place ? (column_vector){.length = from->rows} : from->columns[i - (i > place)];
+    }
+    out[place].int64s = arena_allocate(memory, from->rows * sizeof(int64_t));
+    for (size_t row = 0; row < from->rows; row++) {
+        out[place].int64s[row] = position + (int64_t)row;
+    }
+    return WEFT_OK;
+}
+
+static weft_status scan_table(duck_table *base, const duck_request *wanted, row_reader **out,
+                              weft_error *err) {
+    const query_table *table = (query_table *)base;
+    data_field *schema = schema_new();
+    table_reader *self = relay_new(sizeof *self, schema);
+    g_autoptr(row_reader) reader = &self->relay.reader;
+    g_autofree size_t *columns = g_new(size_t, wanted->column_count);
+    column_request request = {table->query->request.project, table->query->request.task, columns,
+                              .in_order = true};
+    for (size_t i = 0; i < wanted->column_count; i++) {
+        field_add(schema, field_copy(base->schema->children[wanted->columns[i]]));
+        if (wanted->columns[i] < table->node->schema->child_count) {
+            columns[request.count++] = wanted->columns[i];
+        } else {
+            self->number_column = i;
+            self->relay.compute = number_rows;
+        }
+    }
+    TRY(stream_open(table->node, &request, &self->relay.inner, err));
+    *out = g_steal_pointer(&reader);
+    return WEFT_OK;
+}
+
+static weft_status find_table(void *data, const char *const *names, duck_table **out,
+                              G_GNUC_UNUSED weft_error *err) {
+    query_reader *self = data;
+    size_t index = names[0][0] == 't' ? strtoul(names[0] + 1, NULL, 10) : SIZE_MAX;
+    *out = index < self->sql.tables->len ? &self->tables[index].base : NULL;
+    return WEFT_OK;
+}
+
+// DuckDB builds a join's hash table from the side that it takes to be smaller.
+static int64_t estimate_rows(const relation *node) {
+    int64_t rows = node->rows;
+    for (size_t i = 0; i < node->input_count; i++) {
+        rows += estimate_rows(node->inputs[i]);
+    }
+    return rows;
+}
+
+static void describe_tables(query_reader *self) {
+    self->tables = ARENA_NEW(&self->memory, query_table, self->sql.tables->len);
+    for (guint i = 0; i < self->sql.tables->len; i++) {
+        const relation *node = self->sql.tables->pdata[i];
+        data_field *schema = schema_new();
+        for (size_t j = 0; j < node->schema->child_count; j++) {
+            g_autofree char *name = g_strdup_printf("c%zu", j);
+            field_add(schema, field_copy_as(node->schema->children[j], name));
+        }
+        field_add(schema, field_new("o", TYPE_INT64));
+        int64_t rows = estimate_rows(node);
+        self->tables[i] = (query_table){{schema, rows ? rows : -1, scan_table}, node, self};
+    }
+}
+
+static weft_status add_kernels(query_reader *self, weft_error *err) {
+    for (guint i = 0; i < self->sql.kernels->len; i++) {
+        const relation_expression *call = self->sql.kernels->pdata[i];
+        const data_field **parameters = ARENA_NEW(&self->memory, const data_field *, call->count);
+        for (size_t j = 0; j < call->count; j++) {
+            parameters[j] = call->arguments[j]->type;
+        }
+        g_autofree char *name = g_strdup_printf("k%u", i);
+        duck_function function = {call->type, call->count, parameters, kernel_apply, call};
+        TRY(duck_add_function(self->duck, name, &function, err));
+    }
+    return WEFT_OK;
+}
+
+static void clear_query(relay_reader *relay) {
+    query_reader *self = (query_reader *)relay;
+    duck_close(self->duck);
+    for (guint i = 0; i < self->sql.tables->len; i++) {
+        field_free((data_field *)self->tables[i].base.schema);
+    }
+    relation_sql_clear(&self->sql);
+    arena_clear(&self->memory);
+}
+
+static bool has_no_input(const relation *node) {
+    return node->input_count == 0;
+}
+
+static relation_test choose_tables(const weft_task *task) {
+    return task_get_limits(task)->force_duckdb ? has_no_input : stream_can_read;
+}
+
+weft_status query_open(const relation *node, const column_request *request, row_reader **out,
+                       weft_error *err) {
+    query_reader *self = relay_new(sizeof *self, field_copy(node->schema));
+    g_autoptr(row_reader) reader = &self->relay.reader;
+    self->relay.clear = clear_query;
+    self->request = *request;
+    relation_sql_print(&self->sql, node, request->in_order, choose_tables(request->task));
+    describe_tables(self);
+    g_autofree char *settings = g_strdup_printf(SETTINGS, self->sql.can_fail ? MOVES_FILTERS : "");
+    TRY(duck_open(request->task, &self->duck, err));
+    TRY(duck_execute(self->duck, settings, err));
+    TRY(add_kernels(self, err));
+    duck_set_resolver(self->duck, find_table, self);
+    TRY(duck_query(self->duck, self->sql.text->str, &self->relay.inner, err));
+    *out = g_steal_pointer(&reader);
+    return WEFT_OK;
+}
+
+char *query_explain(const relation *node, const weft_task *task) {
+    g_auto(relation_sql) sql = {0};
+    relation_sql_print(&sql, node, true, choose_tables(task));
+    return g_strdup(sql.text->str);
+}

@@ -1,0 +1,78 @@
+// Chooses a relation's route, and reads or writes its rows by it.
+#include "engine/relation/internal.h"
+
+#include <string.h>
+
+// The first thing, from the top, that only SQL can do.
+static const char *need_for_sql(const relation *node) {
+    static const char *const reasons[] = {
+        [RELATION_PROJECT] = "columns are computed",
+        [RELATION_WINDOW] = "a column depends on other rows",
+        [RELATION_FILTER] = "rows are filtered",
+        [RELATION_JOIN] = "tables are joined",
+        [RELATION_AGGREGATE] = "rows are grouped",
+        [RELATION_SORT] = "rows are sorted",
+        [RELATION_LIMIT] = "a range of rows is kept",
+        [RELATION_UNPIVOT] = "columns are unpivoted",
+        [RELATION_UNNEST] = "lists are expanded",
+    };
+    bool passes_on = node->kind == RELATION_PROJECT || node->kind == RELATION_UNION;
+    for (size_t i = 0; passes_on && i < node->input_count; i++) {
+        if (!stream_can_read(node->inputs[i])) {
+            return need_for_sql(node->inputs[i]);
+        }
+    }
+    return reasons[node->kind];
+}
+
+engine_route engine_relation_route(G_GNUC_UNUSED const data_plan *plan, const relation *rows,
+                                   const plan_write *write, const weft_task *task) {
+    if (task_get_limits(task)->force_duckdb) {
+        return (engine_route){"duckdb", "--engine duckdb asks for it"};
+    }
+    if (!stream_can_read(rows)) {
+        return (engine_route){"duckdb", need_for_sql(rows)};
+    }
+    if (!write) {
+        return (engine_route){"stream", "the rows are read and converted in parallel"};
+    }
+    return route_by_obstacle(branches_obstacle(rows), write);
+}
+
+weft_status relation_open(const workspace *project, const relation *rows, bool in_order,
+                          weft_task *task, row_reader **out, weft_error *err) {
+    g_autofree size_t *columns = g_new(size_t, rows->schema->child_count);
+    column_request request = {project, task, columns, .in_order = in_order};
+    for (; request.count < rows->schema->child_count; request.count++) {
+        columns[request.count] = request.count;
+    }
+    if (strcmp(engine_relation_route(NULL, rows, NULL, task).name, "duckdb") == 0) {
+        return query_open(rows, &request, out, err);
+    }
+    relay_reader *named = relay_new(sizeof *named, field_copy(rows->schema));
+    g_autoptr(row_reader) reader = &named->reader;
+    TRY(stream_open(rows, &request, &named->inner, err));
+    *out = g_steal_pointer(&reader);
+    return WEFT_OK;
+}
+
+weft_status engine_open_relation(data_plan *plan, const relation *rows, weft_task *task,
+                                 row_reader **out, weft_error *err) {
+    return relation_open(plan->project, rows, true, task, out, err);
+}
+
+weft_status engine_write_relation(data_plan *plan, const relation *rows, const plan_write *write,
+                                  weft_task *task, engine_result *result, weft_error *err) {
+    data_plan whole = {
+        .project = plan->project,
+        .scan = {.from.place = PLAN_RELATION, .rows = rows},
+        .projection.conversion = plan->projection.conversion,
+        .write = *write,
+    };
+    return engine_run(&whole, task, result, err);
+}
+
+char *engine_explain_relation(data_plan *plan, const relation *rows, const weft_task *task) {
+    bool has_sql = strcmp(engine_relation_route(plan, rows, NULL, task).name, "duckdb") == 0;
+    return has_sql ? query_explain(rows, task) : NULL;
+}

@@ -1,0 +1,416 @@
+// Prints a relation as a chain of common table expressions, one for each node.
+//
+// SQL's rows have no order. Where DuckDB keeps it anyway, nothing is done. Elsewhere rows carry
+// keys, o0, o1..., by which they are sorted once, at the last moment.
+#include "plan/sql.h"
+
+#include "duck/duck.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    relation_sql *out;
+    GString *sql;
+    relation_test is_table;
+    int steps;
+    arena memory;
+} sql_printer;
+
+// A table expression that has been printed.
+typedef struct {
+    int number;
+    size_t width;
+    size_t key_count; // A lone key is an ascending BIGINT.
+    bool *descending;
+} sql_step;
+
+// Where an expression finds its columns: in `a`, and from `left_width` on in `b`.
+typedef struct {
+    sql_printer *printer;
+    size_t left_width;
+    const relation_expression *call;
+} sql_scope;
+
+#define WRITE(printer, ...) g_string_append_printf((printer)->sql, __VA_ARGS__)
+
+static sql_step print_node(sql_printer *printer, const relation *node, bool keyed);
+static void write_expression(sql_printer *printer, const relation_expression *value,
+                             size_t left_width);
+
+void relation_write_call(GString *sql, const char *pattern, size_t count,
+                         void (*write)(void *data, size_t index), void *data) {
+    for (bool quoted = false; *pattern;) {
+        quoted ^= *pattern == '\'';
+        if (quoted || *pattern != '$' || !(pattern[1] == '#' || g_ascii_isdigit(pattern[1]))) {
+            g_string_append_c(sql, *pattern++);
+            continue;
+        }
+        char *end = (char *)pattern + 2;
+        size_t index = pattern[1] == '#' ? count : strtoul(pattern + 1, &end, 10) - 1;
+        write(data, index);
+        pattern = end;
+    }
+}
+
+static void write_argument(void *data, size_t index) {
+    const sql_scope *scope = data;
+    if (index == scope->call->count) {
+        WRITE(scope->printer, "a.o0");
+    } else {
+        write_expression(scope->printer, scope->call->arguments[index], scope->left_width);
+    }
+}
+
+static guint index_in(GPtrArray *items, const void *item) {
+    guint index = items->len;
+    if (!g_ptr_array_find(items, item, &index)) {
+        g_ptr_array_add(items, (void *)item);
+    }
+    return index;
+}
+
+static void write_expression(sql_printer *printer, const relation_expression *value,
+                             size_t left_width) {
+    sql_scope scope = {printer, left_width, value};
+    printer->out->can_fail |= value->can_fail;
+    switch (value->kind) {
+    case RELATION_COLUMN:
+        WRITE(printer, value->column < left_width ? "a.c%zu" : "b.c%zu",
+              value->column < left_width ? value->column : value->column - left_width);
+        return;
+    case RELATION_CONSTANT:
+        duck_write_value(printer->sql, &value->value, 0);
+        return;
+    case RELATION_CAST:
+        WRITE(printer, "CAST(");
+        write_argument(&scope, 0);
+        duck_write_type(g_string_append(printer->sql, " AS "), value->type);
+        break;
+    case RELATION_CALL:
+        WRITE(printer, "(");
+        relation_write_call(printer->sql, value->sql, value->count, write_argument, &scope);
+        break;
+    case RELATION_KERNEL:
+        WRITE(printer, "k%u(", index_in(printer->out->kernels, value));
+        for (size_t i = 0; i < value->count; i++) {
+            WRITE(printer, "%s", i ? ", " : "");
+            write_argument(&scope, i);
+        }
+    }
+    WRITE(printer, ")");
+}
+
+static bool reads_order(const relation_expression *const *values, size_t count) {
+    bool found = false;
+    for (size_t i = 0; !found && i < count; i++) {
+        found = (values[i]->kind == RELATION_CALL && strstr(values[i]->sql, "$#")) ||
+                reads_order(values[i]->arguments, values[i]->count);
+    }
+    return found;
+}
+
+// Whether DuckDB gives the rows in order without being asked.
+static bool keeps_order(const sql_printer *printer, const relation *node) {
+    if (printer->is_table(node)) {
+        return true;
+    }
+    bool keeps = node->kind != RELATION_JOIN && node->kind != RELATION_AGGREGATE &&
+                 node->kind != RELATION_SORT && node->kind != RELATION_WINDOW;
+    for (size_t i = 0; keeps && i < node->input_count; i++) {
+        keeps = keeps_order(printer, node->inputs[i]);
+    }
+    return keeps;
+}
+
+static bool is_sorted(const relation *node) {
+    bool found = node->kind == RELATION_SORT;
+    for (size_t i = 0; !found && i < node->input_count; i++) {
+        found = is_sorted(node->inputs[i]);
+    }
+    return found;
+}
+
+// Starts a step with room for `keys` keys. Each item of a SELECT is then followed by a comma.
+static sql_step begin_step(sql_printer *printer, size_t keys) {
+    WRITE(printer, "%s s%d AS NOT MATERIALIZED (SELECT ", printer->steps ? ",\n" : "WITH",
+          printer->steps);
+    return (sql_step){printer->steps++, .descending = ARENA_NEW(&printer->memory, bool, keys + 1)};
+}
+
+static void name_column(sql_printer *printer, sql_step *step) {
+    WRITE(printer, " AS c%zu, ", step->width++);
+}
+
+static void name_key(sql_printer *printer, sql_step *step, bool descending) {
+    step->descending[step->key_count] = descending;
+    WRITE(printer, " AS o%zu, ", step->key_count++);
+}
+
+static void pass_columns(sql_printer *printer, sql_step *step, char table, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        WRITE(printer, "%c.c%zu", table, i);
+        name_column(printer, step);
+    }
+}
+
+static void pass_keys(sql_printer *printer, sql_step *step, char table, const sql_step *input) {
+    for (size_t i = 0; i < input->key_count; i++) {
+        WRITE(printer, "%c.o%zu", table, i);
+        name_key(printer, step, input->descending[i]);
+    }
+}
+
+// A SELECT needs an item, even for rows that have no columns.
+static void end_items(sql_printer *printer) {
+    if (g_str_has_suffix(printer->sql->str + printer->sql->len - 2, ", ")) {
+        g_string_truncate(printer->sql, printer->sql->len - 2);
+    } else {
+        WRITE(printer, "0 AS nothing");
+    }
+}
+
+static void write_from(sql_printer *printer, const sql_step *input) {
+    end_items(printer);
+    WRITE(printer, " FROM s%d a", input->number);
+}
+
+static void write_order(sql_printer *printer, const sql_step *input) {
+    for (size_t i = 0; i < input->key_count; i++) {
+        WRITE(printer, "%s a.o%zu %s", i ? "," : " ORDER BY", i,
+              input->descending[i] ? "DESC NULLS LAST" : "NULLS FIRST");
+    }
+}
+
+// A node's rows with exactly one key.
+static sql_step print_numbered(sql_printer *printer, const relation *node) {
+    sql_step input = print_node(printer, node, true);
+    if (input.key_count == 1) {
+        return input;
+    }
+    sql_step step = begin_step(printer, 1);
+    pass_columns(printer, &step, 'a', input.width);
+    WRITE(printer, "row_number() OVER (");
+    write_order(printer, &input);
+    WRITE(printer, ")");
+    name_key(printer, &step, false);
+    write_from(printer, &input);
+    WRITE(printer, ")");
+    return step;
+}
+
+static sql_step print_table(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step step = begin_step(printer, 1);
+    pass_columns(printer, &step, 'a', node->schema->child_count);
+    if (keyed) {
+        WRITE(printer, "a.o");
+        name_key(printer, &step, false);
+    }
+    end_items(printer);
+    WRITE(printer, " FROM t%u a", index_in(printer->out->tables, node));
+    return step;
+}
+
+static sql_step print_computed(sql_printer *printer, const relation *node, bool keyed) {
+    bool groups = node->kind == RELATION_AGGREGATE;
+    bool numbers_groups = groups && keyed && node->key_count > 0;
+    sql_step input = numbers_groups || reads_order(node->expressions, node->count)
+                         ? print_numbered(printer, node->inputs[0])
+                         : print_node(printer, node->inputs[0], keyed && !groups);
+    sql_step step = begin_step(printer, input.key_count);
+    for (size_t i = 0; i < node->count; i++) {
+        write_expression(printer, node->expressions[i], input.width);
+        name_column(printer, &step);
+    }
+    if (groups) { // An aggregate is there even if the node has none, to make one row of many.
+        WRITE(printer, "%s", numbers_groups ? "min(a.o0)" : "count(*)");
+        name_key(printer, &step, false);
+    } else {
+        pass_keys(printer, &step, 'a', &input);
+    }
+    step.key_count = keyed ? step.key_count : 0;
+    write_from(printer, &input);
+    for (size_t i = 0; groups && i < node->key_count; i++) {
+        WRITE(printer, "%s %zu", i ? "," : " GROUP BY", i + 1);
+    }
+    return step;
+}
+
+static sql_step print_filter(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step step = print_node(printer, node->inputs[0], keyed);
+    int input = step.number;
+    step.number = begin_step(printer, 0).number;
+    WRITE(printer, "* FROM s%d a WHERE ", input);
+    write_expression(printer, node->expressions[0], step.width);
+    return step;
+}
+
+static sql_step print_limit(sql_printer *printer, const relation *node, bool keyed) {
+    bool must_sort = !keeps_order(printer, node->inputs[0]);
+    sql_step step = print_node(printer, node->inputs[0], keyed || must_sort);
+    int input = step.number;
+    step.number = begin_step(printer, 0).number;
+    WRITE(printer, "* FROM s%d a", input);
+    if (must_sort) {
+        write_order(printer, &step);
+    }
+    if (node->limit >= 0) {
+        WRITE(printer, " LIMIT %" G_GINT64_FORMAT, node->limit);
+    }
+    WRITE(printer, " OFFSET %" G_GINT64_FORMAT, node->offset);
+    step.key_count = keyed ? step.key_count : 0;
+    return step;
+}
+
+static sql_step print_sort(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step input = print_node(printer, node->inputs[0], keyed);
+    sql_step step = begin_step(printer, node->count + input.key_count);
+    pass_columns(printer, &step, 'a', input.width);
+    for (size_t i = 0; keyed && i < node->count; i++) {
+        write_expression(printer, node->expressions[i], input.width);
+        name_key(printer, &step, node->descending && node->descending[i]);
+    }
+    pass_keys(printer, &step, 'a', &input);
+    write_from(printer, &input);
+    for (size_t i = 0, checks = 0; !keyed && i < node->count; i++) {
+        if (node->expressions[i]->can_fail) { // The order is not needed, but the failure is.
+            WRITE(printer, "%s hash(", checks++ ? " AND" : " WHERE");
+            write_expression(printer, node->expressions[i], input.width);
+            WRITE(printer, ") >= 0");
+        }
+    }
+    return step;
+}
+
+static sql_step print_join(sql_printer *printer, const relation *node, bool keyed) {
+    static const char *const words[] = {
+        [RELATION_INNER] = "INNER",       [RELATION_LEFT_OUTER] = "LEFT",
+        [RELATION_RIGHT_OUTER] = "RIGHT", [RELATION_FULL_OUTER] = "FULL",
+        [RELATION_ANTI] = "ANTI",         [RELATION_SEMI] = "SEMI",
+    };
+    bool shows_right = node->join != RELATION_ANTI && node->join != RELATION_SEMI;
+    sql_step left = print_node(printer, node->inputs[0], keyed);
+    sql_step right = print_node(printer, node->inputs[1], keyed && shows_right);
+    sql_step step = begin_step(printer, 1 + left.key_count + right.key_count);
+    pass_columns(printer, &step, 'a', left.width);
+    pass_columns(printer, &step, 'b', shows_right ? right.width : 0);
+    if (keyed && (node->join == RELATION_RIGHT_OUTER || node->join == RELATION_FULL_OUTER)) {
+        WRITE(printer, "a.present IS NULL");
+        name_key(printer, &step, false);
+    }
+    pass_keys(printer, &step, 'a', &left);
+    pass_keys(printer, &step, 'b', &right);
+    end_items(printer);
+    WRITE(printer, " FROM (SELECT *, TRUE AS present FROM s%d) a %s JOIN s%d b ON %s", left.number,
+          words[node->join], right.number, node->count ? "" : "TRUE");
+    for (size_t i = 0; i < node->count; i++) {
+        WRITE(printer, "%s", i % 2 ? " IS NOT DISTINCT FROM " : i ? " AND " : "");
+        write_expression(printer, node->expressions[i], left.width);
+    }
+    return step;
+}
+
+static sql_step print_union(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step *inputs = ARENA_NEW(&printer->memory, sql_step, node->input_count);
+    for (size_t i = 0; i < node->input_count; i++) {
+        inputs[i] = keyed ? print_numbered(printer, node->inputs[i])
+                          : print_node(printer, node->inputs[i], false);
+    }
+    sql_step step = begin_step(printer, 2);
+    for (size_t i = 0; i < node->input_count; i++) {
+        step.width = step.key_count = 0;
+        WRITE(printer, "%s", i ? " UNION ALL SELECT " : "");
+        pass_columns(printer, &step, 'a', inputs[i].width);
+        if (keyed) {
+            WRITE(printer, "%zu", i);
+            name_key(printer, &step, false);
+        }
+        pass_keys(printer, &step, 'a', &inputs[i]);
+        write_from(printer, &inputs[i]);
+    }
+    return step;
+}
+
+static sql_step print_unpivot(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step input = print_node(printer, node->inputs[0], keyed);
+    sql_step step = begin_step(printer, input.key_count + 1);
+    size_t count = input.width - node->key_count;
+    WRITE(printer, "* FROM (SELECT ");
+    pass_columns(printer, &step, 'a', node->key_count);
+    for (size_t i = 0; i < count; i++) {
+        duck_write_text(g_string_append(printer->sql, i ? ", " : "unnest(["), node->labels[i]);
+    }
+    WRITE(printer, "])");
+    name_column(printer, &step);
+    for (size_t i = 0; i < count; i++) {
+        WRITE(printer, "%sa.c%zu", i ? ", " : "unnest([", node->key_count + i);
+    }
+    WRITE(printer, "])");
+    name_column(printer, &step);
+    pass_keys(printer, &step, 'a', &input);
+    if (keyed) {
+        WRITE(printer, "unnest(range(%zu))", count);
+        name_key(printer, &step, false);
+    }
+    write_from(printer, &input);
+    WRITE(printer, ") WHERE c%zu IS NOT NULL", step.width - 1);
+    return step;
+}
+
+static sql_step print_unnest(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step input = print_node(printer, node->inputs[0], keyed);
+    sql_step step = begin_step(printer, input.key_count + 1);
+    size_t list = input.width - 1;
+    pass_columns(printer, &step, 'a', list);
+    WRITE(printer, "unnest(CASE WHEN len(a.c%zu) > 0 THEN a.c%zu ELSE [NULL] END)", list, list);
+    name_column(printer, &step);
+    pass_keys(printer, &step, 'a', &input);
+    if (keyed) {
+        WRITE(printer, "unnest(range(len(a.c%zu)))", list);
+        name_key(printer, &step, false);
+    }
+    write_from(printer, &input);
+    return step;
+}
+
+// The step has keys exactly if it is `keyed`.
+static sql_step print_node(sql_printer *printer, const relation *node, bool keyed) {
+    static sql_step (*const printers[])(sql_printer *, const relation *, bool) = {
+        [RELATION_PROJECT] = print_computed,   [RELATION_WINDOW] = print_computed,
+        [RELATION_AGGREGATE] = print_computed, [RELATION_FILTER] = print_filter,
+        [RELATION_JOIN] = print_join,          [RELATION_UNION] = print_union,
+        [RELATION_SORT] = print_sort,          [RELATION_LIMIT] = print_limit,
+        [RELATION_UNPIVOT] = print_unpivot,    [RELATION_UNNEST] = print_unnest,
+    };
+    sql_step step =
+        (printer->is_table(node) ? print_table : printers[node->kind])(printer, node, keyed);
+    WRITE(printer, ")");
+    return step;
+}
+
+void relation_sql_print(relation_sql *sql, const relation *rows, bool in_order,
+                        relation_test is_table) {
+    *sql = (relation_sql){g_string_new(NULL), g_ptr_array_new(), g_ptr_array_new()};
+    sql_printer printer = {sql, sql->text, is_table};
+    bool must_sort = (in_order || is_sorted(rows)) && !keeps_order(&printer, rows);
+    sql_step last = print_node(&printer, rows, must_sort);
+    sql_step result = {0};
+    WRITE(&printer, "\nSELECT ");
+    for (size_t i = 0; i < last.width; i++) {
+        WRITE(&printer, "CAST(a.c%zu AS ", i);
+        duck_write_type(sql->text, rows->schema->children[i]);
+        WRITE(&printer, ")");
+        name_column(&printer, &result);
+    }
+    write_from(&printer, &last);
+    write_order(&printer, &last);
+    arena_clear(&printer.memory);
+}
+
+void relation_sql_clear(relation_sql *sql) {
+    if (sql->text) {
+        g_string_free(g_steal_pointer(&sql->text), TRUE);
+        g_ptr_array_unref(sql->tables);
+        g_ptr_array_unref(sql->kernels);
+    }
+}

@@ -1,0 +1,25 @@
+// A relation as a query for DuckDB.
+#pragma once
+#include "plan/relation.h"
+
+typedef struct {
+    GString *text;
+    // The relations that the query reads as the tables t0, t1... Each has the columns c0, c1...
+    // and then `o`, a BIGINT that grows with the order of its rows.
+    GPtrArray *tables;
+    GPtrArray *kernels; // The expressions whose kernels it calls as k0, k1...
+    bool can_fail;      // So its filters must stay where they are.
+} relation_sql;
+
+// Whether the caller supplies a relation's rows. It must, for a scan or a reader.
+typedef bool (*relation_test)(const relation *node);
+
+// Unless `in_order`, only the order that a sort has asked for is kept.
+void relation_sql_print(relation_sql *sql, const relation *rows, bool in_order,
+                        relation_test is_table);
+void relation_sql_clear(relation_sql *sql);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(relation_sql, relation_sql_clear)
+
+// Writes a call's SQL. `write` is given each argument's index, or the number of arguments for $#.
+void relation_write_call(GString *sql, const char *pattern, size_t count,
+                         void (*write)(void *data, size_t index), void *data);

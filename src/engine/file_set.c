@@ -135,7 +135,9 @@ weft_status file_set_create(file_set *set, const char *path, const char *member,
     if (g_str_has_suffix(name, packed_extension(to))) {
         name[strlen(name) - strlen(packed_extension(to))] = '\0';
     }
-    return storage_output_compress(out, to->compression, member ? member : name, err);
+    const char *level = json_text(to->settings, "compression.level",
+                                  json_text(to->settings, "compressionLevel", NULL));
+    return storage_output_compress(out, to->compression, level, member ? member : name, err);
 }
 
 weft_status file_set_add(file_set *set, storage_output *output, weft_error *err) {

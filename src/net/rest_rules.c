@@ -109,7 +109,7 @@ static bool parse_rule(const char *key, const char *value, rest_rule *rule) {
 
 weft_status rest_parse_rules(const json_object *given, rest_paging *out, weft_error *err) {
     out->rules = g_ptr_array_new_with_free_func(rule_free);
-    out->follows_links = !given;
+
     g_autoptr(json_object) parsed = NULL;
     if (json_object_is_type(given, json_type_string)) {
         g_autofree char *text = value_text(given);
@@ -118,6 +118,7 @@ weft_status rest_parse_rules(const json_object *given, rest_paging *out, weft_er
         }
         given = parsed;
     }
+    out->follows_links = !json_first_member(given);
     JSON_EACH_MEMBER (member, given) {
         const char *key = JSON_NAME(member);
         g_autofree char *value = g_strstrip(value_text(JSON_VALUE(member)));

@@ -364,6 +364,10 @@ weft_status parquet_splice(parquet_file *source, const data_field *schema,
                                  parquet_schema(source)->children[columns[i].source]);
         }
     }
+    enum { LARGE_SOURCE_BYTES = 8 << 20 };
+    if (storage_input_known_size(source->input) > LARGE_SOURCE_BYTES) {
+        storage_output_bypass_cache(output);
+    }
     g_autoptr(parquet_builder) builder = parquet_builder_new(output, adopted);
     g_auto(splice_job) job = new_job(builder, source, task);
     for (size_t i = 0; i < source->group_count; i++) {

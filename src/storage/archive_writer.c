@@ -120,11 +120,12 @@ weft_status storage_output_next_member(storage_output *output, const char *membe
 }
 
 weft_status storage_output_compress(storage_output **output, const char *compression,
-                                    const char *member_name, weft_error *err) {
+                                    const char *level, const char *member_name, weft_error *err) {
     const compression_kind *kind = NULL;
     TRY(compression_find(compression, &kind, err));
+    bool fastest = level && g_ascii_strcasecmp(level, "Fastest") == 0;
     if (kind->codec) {
-        *output = codec_open_output(kind->codec, *output);
+        *output = codec_open_output(kind->codec, fastest, *output);
     }
     if (kind->archive == ARCHIVE_NONE) {
         return WEFT_OK;
@@ -137,6 +138,7 @@ weft_status storage_output_compress(storage_output **output, const char *compres
     archive->writer = archive_write_new();
     if (kind->archive == ARCHIVE_ZIP) {
         archive_write_set_format_zip(archive->writer);
+        archive_write_set_options(archive->writer, fastest ? "compression-level=1" : NULL);
     } else {
         archive_write_set_format_pax_restricted(archive->writer);
         TRY(temporary_open(&archive->spool, err));

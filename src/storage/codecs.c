@@ -52,19 +52,19 @@ static codec_result step_inflate(void *data, codec_flow *flow) {
     return state->block_state == ISAL_BLOCK_FINISH ? CODEC_ENDED : CODEC_GOING;
 }
 
-static void *begin_deflating(int window_bits) {
+static void *begin_deflating(const codec_flow *flow, int window_bits) {
     z_stream *stream = g_new0(z_stream, 1);
-    deflateInit2(stream, DEFLATE_LEVEL, Z_DEFLATED, window_bits, DEFLATE_MEMORY,
-                 Z_DEFAULT_STRATEGY);
+    deflateInit2(stream, flow->fastest ? Z_BEST_SPEED : DEFLATE_LEVEL, Z_DEFLATED, window_bits,
+                 DEFLATE_MEMORY, Z_DEFAULT_STRATEGY);
     return stream;
 }
 
-static void *begin_gzip(G_GNUC_UNUSED const codec_flow *flow) {
-    return begin_deflating(MAX_WBITS + GZIP_WRAPPER);
+static void *begin_gzip(const codec_flow *flow) {
+    return begin_deflating(flow, MAX_WBITS + GZIP_WRAPPER);
 }
 
-static void *begin_deflate(G_GNUC_UNUSED const codec_flow *flow) {
-    return begin_deflating(-MAX_WBITS);
+static void *begin_deflate(const codec_flow *flow) {
+    return begin_deflating(flow, -MAX_WBITS);
 }
 
 static codec_result step_deflate(void *data, codec_flow *flow) {
@@ -89,9 +89,9 @@ static void *begin_bunzip2(G_GNUC_UNUSED const codec_flow *flow) {
     return stream;
 }
 
-static void *begin_bzip2(G_GNUC_UNUSED const codec_flow *flow) {
+static void *begin_bzip2(const codec_flow *flow) {
     bz_stream *stream = g_new0(bz_stream, 1);
-    BZ2_bzCompressInit(stream, BZIP2_BLOCK, 0, 0);
+    BZ2_bzCompressInit(stream, flow->fastest ? 1 : BZIP2_BLOCK, 0, 0);
     return stream;
 }
 

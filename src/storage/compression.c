@@ -189,13 +189,13 @@ static void close_encoder(storage_output *output) {
     encoder->codec->encoder.end(encoder->state);
 }
 
-storage_output *codec_open_output(const stream_codec *codec, storage_output *packed) {
+storage_output *codec_open_output(const stream_codec *codec, bool fastest, storage_output *packed) {
     static const output_kind kind = {
         .write = encoder_write, .publish = encoder_publish, .close = close_encoder};
     encoding_output *encoder =
         storage_output_new(sizeof *encoder, &kind, packed->address, packed->task);
     encoder->output.inner = packed;
     encoder->codec = codec;
-    encoder->state = codec->encoder.begin(NULL);
+    encoder->state = codec->encoder.begin(&(codec_flow){.fastest = fastest});
     return &encoder->output;
 }

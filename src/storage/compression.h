@@ -11,6 +11,7 @@ typedef struct {
     uint8_t *out;
     size_t out_left;
     bool is_last; // No input follows this.
+    bool fastest; // For an encoder's `begin`: speed matters more than size.
 } codec_flow;
 
 typedef enum { CODEC_GOING, CODEC_ENDED, CODEC_DAMAGED } codec_result;
@@ -45,7 +46,7 @@ MUST_USE weft_status compression_find(const char *name, const compression_kind *
 // Borrows `packed`.
 storage_input *codec_open_input(const stream_codec *codec, storage_input *packed);
 // Takes over `packed`, and publishes it when it is published itself.
-storage_output *codec_open_output(const stream_codec *codec, storage_output *packed);
+storage_output *codec_open_output(const stream_codec *codec, bool fastest, storage_output *packed);
 // Fails once the `packed` bytes read so far have given far more than any honest file's would.
 MUST_USE weft_status compression_check_growth(const char *address, int64_t packed, int64_t unpacked,
                                               weft_error *err);

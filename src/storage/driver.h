@@ -85,6 +85,7 @@ void storage_input_set_size(storage_input *input, int64_t size);
 
 typedef struct {
     weft_status (*write)(storage_output *output, const void *bytes, size_t length, weft_error *err);
+    void (*bypass_cache)(storage_output *output); // Optional.
     // For a driver's outputs. No more bytes will come, and publishing may be far off.
     weft_status (*set_aside)(storage_output *output, weft_error *err);
     // Optional, like `close`, where there is nothing to do.

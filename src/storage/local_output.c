@@ -9,13 +9,16 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     BUFFER_BYTES = 64 << 10,
+    DIRECT_BYTES = 2 << 20,     // One huge page, which the disk takes in one piece.
     WRITE_BACK_BYTES = 4 << 20, // Sent to the disk at once, so that the last sync has little left.
     MOST_SEPARATE_SYNCS = 32,   // Past this, one sync of the file system is cheaper.
 };
@@ -28,6 +31,7 @@ typedef struct {
     char *aside;       // Its hidden name, if it has one.
     char *displaced;   // The hidden name of the file that it replaced, until the group is in place.
     bool holds_a_slot; // Counted in `waiting_descriptors`.
+    bool is_direct;    // O_DIRECT is set, so only whole, aligned buffers may be written.
     char *buffer;
     size_t buffered;
     int64_t written;
@@ -43,6 +47,18 @@ static weft_status write_failed(const file_output *file, weft_error *err) {
 static char *hidden_path(const file_output *file) {
     g_autofree char *inside = g_build_filename(file->home, "/", NULL);
     return storage_aside_path(inside);
+}
+
+static void set_direct(file_output *file, bool direct) {
+    file->is_direct = fcntl(file->descriptor, F_SETFL, direct ? O_DIRECT : 0) == 0 && direct;
+}
+
+static void file_bypass_cache(storage_output *output) {
+    file_output *file = (file_output *)output;
+    if (!file->buffer && (file->buffer = aligned_alloc(DIRECT_BYTES, DIRECT_BYTES))) {
+        madvise(file->buffer, DIRECT_BYTES, MADV_HUGEPAGE);
+        set_direct(file, true);
+    }
 }
 
 static weft_status write_through(file_output *file, const void *bytes, size_t length,
@@ -62,15 +78,37 @@ static weft_status write_through(file_output *file, const void *bytes, size_t le
 }
 
 static weft_status flush(file_output *file, weft_error *err) {
+    if (file->buffered == 0) {
+        return WEFT_OK;
+    }
     size_t length = file->buffered;
     file->buffered = 0;
-    return write_through(file, file->buffer, length, err);
+    size_t done = 0;
+    if (file->is_direct) {
+        ssize_t written =
+            length == DIRECT_BYTES ? write(file->descriptor, file->buffer, length) : 0;
+        done = (size_t)MAX(written, 0);
+        file->written_back = file->written += (int64_t)done;
+        // The file's tail, or a refusal: the usual way takes the rest, or finds the real error.
+        if (done < DIRECT_BYTES) {
+            set_direct(file, false);
+        }
+    }
+    return write_through(file, file->buffer + done, length - done, err);
 }
 
 static weft_status file_write(storage_output *output, const void *bytes, size_t length,
                               weft_error *err) {
     file_output *file = (file_output *)output;
-    if (file->buffered + length > BUFFER_BYTES) {
+    while (file->is_direct && length > 0) {
+        size_t fitting = MIN(length, DIRECT_BYTES - file->buffered);
+        memcpy(file->buffer + file->buffered, bytes, fitting);
+        file->buffered += fitting;
+        bytes = (const char *)bytes + fitting;
+        length -= fitting;
+        TRY(file->buffered == DIRECT_BYTES ? flush(file, err) : WEFT_OK);
+    }
+    if (!file->is_direct && file->buffered + length > BUFFER_BYTES) {
         TRY(flush(file, err));
     }
     if (length >= BUFFER_BYTES / 2 && file->buffered == 0) {
@@ -275,6 +313,7 @@ static void file_close(storage_output *output) {
 
 weft_status local_create_output(const storage_place *place, storage_output **out, weft_error *err) {
     static const output_kind kind = {.write = file_write,
+                                     .bypass_cache = file_bypass_cache,
                                      .set_aside = file_set_aside,
                                      .publish = file_publish,
                                      .publish_all = file_publish_all,

@@ -24,6 +24,14 @@ const char *storage_output_address(const storage_output *output) {
     return output->address;
 }
 
+void storage_output_bypass_cache(storage_output *output) {
+    if (output->inner) {
+        storage_output_bypass_cache(output->inner);
+    } else if (output->kind->bypass_cache && output->size == 0) {
+        output->kind->bypass_cache(output);
+    }
+}
+
 int64_t storage_output_size(const storage_output *output) {
     return output->size;
 }

@@ -133,6 +133,9 @@ storage_output *storage_output_from_descriptor(int descriptor, const char *addre
 MUST_USE weft_status storage_output_write(storage_output *output, const void *bytes, size_t length,
                                           weft_error *err);
 const char *storage_output_address(const storage_output *output);
+// A hint, before the first write: the file is large, and filling the page cache with it would cost
+// more than the work that makes it.
+void storage_output_bypass_cache(storage_output *output);
 // The bytes written so far.
 int64_t storage_output_size(const storage_output *output);
 // The same after compression, and so final only once the output is published.
@@ -176,8 +179,10 @@ void storage_archive_close(storage_archive *archive);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage_archive, storage_archive_close)
 
 // Replaces *output by one that owns it and compresses into it; as `member_name`, in an archive.
+// `level` is the service's Fastest or Optimal, which NULL means too.
 MUST_USE weft_status storage_output_compress(storage_output **output, const char *compression,
-                                             const char *member_name, weft_error *err);
+                                             const char *level, const char *member_name,
+                                             weft_error *err);
 // Ends the member of a zip or tar output, and begins another.
 MUST_USE weft_status storage_output_next_member(storage_output *output, const char *member_name,
                                                 weft_error *err);

@@ -77,6 +77,13 @@ def test_a_codec_in_both_directions(weft, ending):
     assert decompress(written).split() == TEXT.split()
     assert output["dataWritten"] == len(written)
 
+    weft(
+        "copy", f"in.csv.{ending}", f"fast.csv.{ending}", "--to-option", "compressionLevel=Fastest"
+    )
+    fast = (weft.folder / f"fast.csv.{ending}").read_bytes()
+    assert fast != written
+    assert decompress(fast) == decompress(written)
+
 
 @pytest.mark.parametrize(
     ("name", "content"),

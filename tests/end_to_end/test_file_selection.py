@@ -4,6 +4,9 @@ import os
 import resource
 import signal
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support.pipelines import configure, run_pipeline
@@ -108,6 +111,13 @@ def test_a_private_file_stays_private_when_replaced(weft):
     (weft.folder / "out/a.csv").chmod(0o600)
     assert copy_folder(weft, {})["a.csv"] != b"old"
     assert (weft.folder / "out/a.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_large_enough_to_bypass_the_page_cache(weft):
+    table = pa.table({"n": np.random.default_rng(1).random(1_200_000)})
+    pq.write_table(table, weft.folder / "in.parquet", compression="none")
+    weft("copy", "in.parquet", "out.parquet")
+    assert pq.read_table(weft.folder / "out.parquet") == table
 
 
 def test_a_kill_leaves_nothing(weft):

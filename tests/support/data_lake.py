@@ -67,9 +67,9 @@ class DataLake:
             given = request.headers.get("Authorization", "")
             if given.startswith("Bearer ") and given.removeprefix("Bearer ") not in self.tokens:
                 return refusal(401, "InvalidAuthenticationInfo")
-            if not (given.startswith("Bearer ") or given == shared_key(request)):
-                if SAS not in request.target:
-                    return refusal(403, "AuthenticationFailed")
+            is_signed = given == shared_key(request) or SAS in request.target
+            if not is_signed and not given.startswith("Bearer "):
+                return refusal(403, "AuthenticationFailed")
             path = request.path.removeprefix(f"/{ACCOUNT}/{self.container}").strip("/")
             if request.query.get("resource") == "filesystem":
                 return self.list(request.query) if request.method == "GET" else Answer()

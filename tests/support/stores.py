@@ -4,6 +4,7 @@ Each fixture gives a Store, whose files a test reads and writes without weft.
 """
 
 import base64
+import contextlib
 import dataclasses
 import getpass
 import json
@@ -159,9 +160,9 @@ def make_ssh_key(path, kind="ed25519", passphrase=""):
     return Path(f"{path}.pub").read_text()
 
 
-@pytest.fixture
-def sftp(tmp_path):
-    home, port = tmp_path / "sshd", free_port()
+@contextlib.contextmanager
+def running_sshd(home):
+    port = free_port()
     (home / "files/data").mkdir(parents=True)
     (home / "known_hosts").write_text(f"[127.0.0.1]:{port} {make_ssh_key(home / 'host')}")
     (home / "authorized").write_text(make_ssh_key(home / "user"))
@@ -177,6 +178,12 @@ def sftp(tmp_path):
     binding["knownHosts"] = str(home / "known_hosts")
     with running_server(["/usr/sbin/sshd", "-D", "-e", "-f", home / "config"], port, **QUIET):
         yield FolderStore(binding, "data", f"{url}/data", home / "files/data")
+
+
+@pytest.fixture
+def sftp(tmp_path):
+    with running_sshd(tmp_path / "sshd") as store:
+        yield store
 
 
 def values(weft, source, *options, **settings):

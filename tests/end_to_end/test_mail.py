@@ -1,0 +1,58 @@
+"""Mail through an SMTP server."""
+
+import email
+import email.policy
+import socketserver
+import threading
+
+import pytest
+
+from tests.support.definitions import activity
+from tests.support.pipelines import configure, run_pipeline
+
+
+class Conversation(socketserver.StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            self.server.commands.append(line.decode().strip())
+            if line.startswith(b"DATA"):
+                self.wfile.write(b"354 go on\r\n")
+                lines = iter(self.rfile.readline, b".\r\n")
+                self.server.message = b"".join(text.removeprefix(b".") for text in lines)
+            self.wfile.write(b"550 no such user\r\n" if b"<nobody@" in line else b"250 OK\r\n")
+
+
+@pytest.fixture
+def smtp(weft):
+    with socketserver.TCPServer(("127.0.0.1", 0), Conversation) as server:
+        server.commands, server.message = [], None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"smtp://127.0.0.1:{server.server_address[1]}"
+        binding = {"type": "smtp", "url": url, "from": "weft@example.com"}
+        configure(weft, connections={"Office365Email": binding})
+        yield server
+        server.shutdown()
+
+
+def send(weft, status=0, **message):
+    return run_pipeline(weft, [activity("mail", "Office365Email", message)], status=status)
+
+
+def test_text_stays_text_and_blind_copies_stay_blind(weft, smtp):
+    subject, body = "Günlük yükleme 東京 " * 4 + "\nX-Injected: yes", "<p>é</p>\n.\nQUIT"
+    send(
+        weft, to="a@example.com; B <b@example.com>", bcc="c@example.com", subject=subject, body=body
+    )
+    recipients = [command for command in smtp.commands if command.startswith("RCPT")]
+    assert recipients == [f"RCPT TO:<{name}@example.com>" for name in "abc"]
+    message = email.message_from_bytes(smtp.message, policy=email.policy.default)
+    assert message["Subject"] == subject.replace("\n", " ")
+    assert message.get_body("html").get_content().splitlines() == body.splitlines()
+    assert b"c@example.com" not in smtp.message
+
+
+def test_a_refused_recipient_fails_the_activity(weft, smtp):
+    record = send(weft, status=1, to="a@example.com, nobody@example.com", subject="s", body="b")
+    assert "550" in record["error"]["message"]
+    assert smtp.message is None

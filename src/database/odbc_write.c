@@ -114,7 +114,19 @@ static weft_status bind_array(odbc_loader *loader, const column_vector *column, 
                               entry_range rows, size_t width, weft_error *err) {
     char *cells = arena_allocate(&loader->arrays, rows.count * width);
     SQLLEN *lengths = ARENA_NEW(&loader->arrays, SQLLEN, rows.count);
+    // PostgreSQL's driver would end the text there without a word, and so might another.
+    bool refuses_nul = column->field->kind == TYPE_STRING &&
+                       loader->statement->connection->base.dialect != &sql_server;
     for (size_t i = 0; i < rows.count; i++) {
+        byte_span text = refuses_nul && column_is_valid(column, rows.start + i)
+                             ? column->spans[rows.start + i]
+                             : (byte_span){0};
+        if (text.length > 0 && memchr(text.data, 0, text.length)) {
+            return error_set(
+                err, WEFT_TYPE,
+                "column '%s' holds the character 0x00, after '%.100s', which this database cannot",
+                column->field->name, text.data);
+        }
         lengths[i] = write_cell(cells + i * width, column, rows.start + i);
         if (lengths[i] == SQL_NO_TOTAL) {
             return error_set(err, WEFT_TYPE, "column '%s' holds a year that ODBC cannot",

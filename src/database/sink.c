@@ -52,8 +52,10 @@ static char *for_each_column(const table_sink *sink, const data_field *columns, 
     return g_string_free(sql, FALSE);
 }
 
-// *out is NULL if there is no such table.
-static weft_status describe_table(table_sink *sink, data_field **out, weft_error *err) {
+// *out is NULL if there is no such table. Some ODBC drivers have no code for that: with
+// `may_create`, any plain failure counts, and CREATE TABLE settles it.
+static weft_status describe_table(table_sink *sink, bool may_create, data_field **out,
+                                  weft_error *err) {
     const char *table_exists = sink->connection->dialect->table_exists;
     g_autoptr(json_object) found = NULL;
     if (table_exists) {
@@ -65,7 +67,7 @@ static weft_status describe_table(table_sink *sink, data_field **out, weft_error
     g_autofree char *sql = fill(sink, "SELECT * FROM {table} WHERE 1 = 0", NULL);
     g_autoptr(row_reader) reader = NULL;
     weft_status status = database_query(sink->connection, sql, &reader, err);
-    if (status == WEFT_NOT_FOUND && !table_exists) {
+    if (!table_exists && (status == WEFT_NOT_FOUND || (status == WEFT_FAILED && may_create))) {
         error_clear(err);
         return WEFT_OK;
     }
@@ -110,10 +112,10 @@ static weft_status prepare_table(table_sink *sink, const json_object *table, con
     if (!may_create && *option && g_ascii_strcasecmp(option, "none") != 0) {
         return error_set(err, WEFT_UNSUPPORTED, "weft does not know the tableOption '%s'", option);
     }
-    TRY(describe_table(sink, existing, err));
+    TRY(describe_table(sink, may_create, existing, err));
     if (!*existing && may_create) {
         TRY(run(sink, sink->connection->dialect->lock, NULL, err));
-        TRY(describe_table(sink, existing, err));
+        TRY(describe_table(sink, may_create, existing, err));
     }
     if (*existing && must_create) {
         error_describe(err, WEFT_EXISTS, "the table %s already exists", sink->table);

@@ -153,7 +153,8 @@ static weft_status translate_word(translation *state, sql_token token, sql_token
     bool is_call = sql_token_is(peek(state), "(");
     const char *other =
         sql_token_is(previous, ".") ? NULL : replace(is_call ? functions : words, token);
-    const char *type = sql_token_is(previous, "AS") ? replace(type_names, token) : NULL;
+    bool ends_cast = sql_token_is(previous, "AS") && (is_call || sql_token_is(peek(state), ")"));
+    const char *type = ends_cast ? replace(type_names, token) : NULL;
     if (other && is_call) {
         take(state);
         g_string_append_printf(state->out, "%s(", other);

@@ -40,7 +40,8 @@ typedef struct {
 // Reads a reference such as B7 or $B$7, and returns its end. A part that is absent stays 0.
 static const char *read_place(const char *text, const char *end, cell_place *place) {
     *place = (cell_place){0};
-    for (; text < end && (g_ascii_isalpha(*text) || *text == '$') && place->column <= LAST_COLUMN; text++) {
+    for (; text < end && (g_ascii_isalpha(*text) || *text == '$') && place->column <= LAST_COLUMN;
+         text++) {
         place->column = *text == '$' ? place->column : place->column * 26 + (*text & 31);
     }
     for (; text < end && g_ascii_isdigit(*text) && place->row <= LAST_ROW; text++) {
@@ -59,9 +60,9 @@ static weft_status read_range(const char *text, cell_range *range, weft_error *e
     bool fits = range->first.row <= range->last.row && range->last.row <= LAST_ROW &&
                 range->last.column <= LAST_COLUMN &&
                 range->first.column <= (range->last.column ? range->last.column : LAST_COLUMN);
-    return rest == end && fits
-               ? WEFT_OK
-               : error_set(err, WEFT_INVALID, "the range '%s' is not of the form A3 or A3:H5", text);
+    return rest == end && fits ? WEFT_OK
+                               : error_set(err, WEFT_INVALID,
+                                           "the range '%s' is not of the form A3 or A3:H5", text);
 }
 
 static weft_status start_element(void *data, const xml_element *element, weft_error *err) {
@@ -96,7 +97,8 @@ static weft_status start_element(void *data, const xml_element *element, weft_er
     return advances && sheet->place.row <= LAST_ROW && sheet->place.column <= LAST_COLUMN &&
                    (sheet->place.column > 0 || !is_cell)
                ? WEFT_OK
-               : error_set(err, WEFT_CORRUPT, "the sheet's cells are out of order after row %u", previous.row);
+               : error_set(err, WEFT_CORRUPT, "the sheet's cells are out of order after row %u",
+                           previous.row);
 }
 
 static weft_status read_value(sheet_reading *sheet, const GString *text, weft_error *err) {
@@ -129,13 +131,15 @@ static weft_status keep_cell(sheet_reading *sheet, weft_error *err) {
     const GString *text = sheet->value.text;
     cell_place place = sheet->place;
     cell_range wanted = sheet->wanted;
-    if (place.row < wanted.first.row || place.row > wanted.last.row || place.column < wanted.first.column ||
+    if (place.row < wanted.first.row || place.row > wanted.last.row ||
+        place.column < wanted.first.column ||
         (wanted.last.column && place.column > wanted.last.column)) {
         return WEFT_OK;
     }
     sheet->uncomputed += text->len == 0 && sheet->has_formula && sheet->type == 'n';
     if (text->len > 0) {
-        sheet_cell cell = {place, {arena_copy(&sheet->book->memory, text->str, text->len), text->len}};
+        sheet_cell cell = {place,
+                           {arena_copy(&sheet->book->memory, text->str, text->len), text->len}};
         g_array_append_val(sheet->cells, cell);
         sheet->used.first.column = MIN(sheet->used.first.column, place.column);
         sheet->used.last = (cell_place){place.row, MAX(sheet->used.last.column, place.column)};
@@ -160,18 +164,22 @@ static void write_field(GString *out, byte_span text) {
     }
     g_string_append_c(out, '"');
     for (size_t i = 0; i < text.length; i++) {
-        g_string_append_len(out, text.data[i] == '"' ? "\"\"" : text.data + i, 1 + (text.data[i] == '"'));
+        g_string_append_len(out, text.data[i] == '"' ? "\"\"" : text.data + i,
+                            1 + (text.data[i] == '"'));
     }
     g_string_append_c(out, '"');
 }
 
 // A row with no cell is an empty line, so that a line's number is its row's.
-static weft_status write_cells(const sheet_reading *sheet, const char *null_text, GString *out, weft_error *err) {
-    uint32_t first = sheet->wanted.first.column ? sheet->wanted.first.column : sheet->used.first.column;
+static weft_status write_cells(const sheet_reading *sheet, const char *null_text, GString *out,
+                               weft_error *err) {
+    uint32_t first =
+        sheet->wanted.first.column ? sheet->wanted.first.column : sheet->used.first.column;
     uint32_t last = sheet->wanted.last.column ? sheet->wanted.last.column : sheet->used.last.column;
     const sheet_cell *cell = (const sheet_cell *)sheet->cells->data;
     for (uint32_t row = 1, left = sheet->cells->len; left > 0; row++) {
-        for (uint32_t column = cell->place.row == row ? first : last + 1; column <= last; column++) {
+        for (uint32_t column = cell->place.row == row ? first : last + 1; column <= last;
+             column++) {
             if (left > 0 && cell->place.row == row && cell->place.column == column) {
                 write_field(out, cell->text);
                 cell++;
@@ -187,10 +195,33 @@ static weft_status write_cells(const sheet_reading *sheet, const char *null_text
     return WEFT_OK;
 }
 
-static weft_status choose_sheet(const excel_workbook *book, const format_options *options,
-                                guint *out, weft_error *err) {
+static weft_status stop_at_value(G_GNUC_UNUSED void *data, const xml_element *element,
+                                 weft_error *err) {
+    bool is_value = g_str_equal(element->name.local, "v") || g_str_equal(element->name.local, "is");
+    return is_value ? error_set(err, WEFT_EXISTS, "the sheet has a value") : WEFT_OK;
+}
+
+// For `weft copy`, which takes the only sheet that has values and does not guess between several.
+static weft_status find_filled_sheet(excel_workbook *book, int64_t *index, weft_error *err) {
+    for (guint i = 0, filled = 0; i < book->sheet_parts->len; i++) {
+        weft_status status = excel_parse_part(book, book->sheet_parts->pdata[i],
+                                              &(xml_handlers){stop_at_value}, NULL, err);
+        TRY(status == WEFT_EXISTS ? WEFT_OK : status);
+        error_clear(err);
+        *index = status == WEFT_EXISTS ? i : *index;
+        if (status == WEFT_EXISTS && filled++ > 0) {
+            return error_set(
+                err, WEFT_USAGE,
+                "%s has values on several sheets; choose one with --from-option sheetName=NAME",
+                storage_input_address(book->input));
+        }
+    }
+    return WEFT_OK;
+}
+
+static weft_status choose_sheet(excel_workbook *book, const format_options *options, guint *out,
+                                weft_error *err) {
     const char *name = json_text(options->settings, "sheetName", "");
-    const char *address = storage_input_address(book->input);
     int64_t index = *name ? -1 : json_integer(options->settings, "sheetIndex", 0);
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < book->sheet_names->len; i++) {
@@ -198,23 +229,24 @@ static weft_status choose_sheet(const excel_workbook *book, const format_options
         index = *name && names_match(title, name, MATCH_ANY_CASE) ? i : index;
         g_string_append_printf(names, "%s'%s'", i ? ", " : "", title);
     }
+    weft_status status = WEFT_OK;
     if (index < 0 || index >= book->sheet_names->len) {
         g_autofree char *wanted = *name ? g_strdup_printf("named '%s'", name)
                                         : g_strdup_printf("at index %" G_GINT64_FORMAT, index);
-        error_describe(err, WEFT_NOT_FOUND, "%s has no sheet %s", address, wanted);
-        return error_hint(err, "its sheets, from index 0, are %s", names->str);
-    }
-    if (!*name && !json_member(options->settings, "sheetIndex") && book->sheet_names->len > 1) {
-        task_warn(options->task, "%s: only the first of the sheets %s is read; sheetName chooses another",
-                  address, names->str);
+        status = error_set(err, WEFT_NOT_FOUND, "%s has no sheet %s",
+                           storage_input_address(book->input), wanted);
+    } else if (options->infer && !*name && !json_member(options->settings, "sheetIndex")) {
+        status = find_filled_sheet(book, &index, err);
     }
     *out = (guint)index;
-    return WEFT_OK;
+    return status ? error_hint(err, "its sheets, from index 0, are %s", names->str) : WEFT_OK;
 }
 
 static json_object *text_settings(const format_options *options) {
-    static const char *const fixed[][2] = {
-        {"columnDelimiter", ","}, {"quoteChar", "\""}, {"escapeChar", "\""}, {"encodingName", "UTF-8"}};
+    static const char *const fixed[][2] = {{"columnDelimiter", ","},
+                                           {"quoteChar", "\""},
+                                           {"escapeChar", "\""},
+                                           {"encodingName", "UTF-8"}};
     json_object *settings = json_object_new_object();
     json_merge(settings, options->settings);
     for (size_t i = 0; i < ARRAY_LENGTH(fixed); i++) {
@@ -223,8 +255,8 @@ static json_object *text_settings(const format_options *options) {
     return settings;
 }
 
-static weft_status open_reader(storage_input *input, const format_options *options, row_reader **out,
-                               weft_error *err) {
+static weft_status open_reader(storage_input *input, const format_options *options,
+                               row_reader **out, weft_error *err) {
     static const xml_handlers handlers = {start_element, end_element};
     g_autoptr(excel_workbook) book = NULL;
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(sheet_cell));
@@ -241,7 +273,8 @@ static weft_status open_reader(storage_input *input, const format_options *optio
                   "workbook to compute them",
                   storage_input_address(input), sheet.uncomputed);
     }
-    TRY(write_cells(&sheet, json_text(options->settings, "nullValue", ""), g_string_truncate(text, 0), err));
+    TRY(write_cells(&sheet, json_text(options->settings, "nullValue", ""),
+                    g_string_truncate(text, 0), err));
     return format_read_as(&format_delimited, g_steal_pointer(&text), text_settings(options), input,
                           options, out, err);
 }

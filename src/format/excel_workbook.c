@@ -19,7 +19,8 @@ weft_status excel_parse_part(excel_workbook *book, const char *part, const xml_h
         if (!member) {
             bool is_main = g_str_has_suffix(part, "workbook.xml.rels");
             return error_set(err, WEFT_CORRUPT, "%s is not %s.xlsx workbook: it has no %s",
-                             storage_input_address(book->input), is_main ? "an " : "a whole ", part);
+                             storage_input_address(book->input), is_main ? "an " : "a whole ",
+                             part);
         }
         if (g_ascii_strcasecmp(name, part) == 0) {
             return xml_parse(member, NULL, handlers, data, err);
@@ -75,10 +76,13 @@ static excel_style built_in_style(int id) {
 }
 
 static void write_printed(GString *out, type_kind kind, void *value) {
-    convert_write_text(out, &(column_vector){.field = &(data_field){.kind = kind}, .length = 1, .values = value}, 0);
+    convert_write_text(
+        out, &(column_vector){.field = &(data_field){.kind = kind}, .length = 1, .values = value},
+        0);
 }
 
-void excel_write_number(const excel_workbook *book, GString *out, const char *digits, size_t style) {
+void excel_write_number(const excel_workbook *book, GString *out, const char *digits,
+                        size_t style) {
     excel_style format = style < book->styles->len ? g_array_index(book->styles, excel_style, style)
                                                    : (excel_style){STYLE_NUMBER};
     char *end = NULL;
@@ -137,11 +141,13 @@ static void add_target(book_reading *reading, const xml_element *element) {
 static void add_style(book_reading *reading, const xml_element *element) {
     g_autofree char *id = xml_attribute_text(element, "numFmtId");
     const char *code = id ? json_text(reading->formats, id, "") : "";
-    excel_style style = *code ? style_of_code(code) : built_in_style(id ? (int)strtol(id, NULL, 10) : 0);
+    excel_style style =
+        *code ? style_of_code(code) : built_in_style(id ? (int)strtol(id, NULL, 10) : 0);
     g_array_append_val(reading->book->styles, style);
 }
 
-static weft_status start_shared(void *data, const xml_element *element, G_GNUC_UNUSED weft_error *err) {
+static weft_status start_shared(void *data, const xml_element *element,
+                                G_GNUC_UNUSED weft_error *err) {
     book_reading *reading = data;
     const char *name = element->name.local;
     excel_text_start(&reading->string, name);
@@ -174,7 +180,8 @@ static weft_status end_shared(void *data, const char *name, const GString *text,
     excel_text_end(&reading->string, name, text);
     reading->in_cell_styles &= !g_str_equal(name, "cellXfs");
     if (g_str_equal(name, "si")) {
-        byte_span kept = {arena_copy(&reading->book->memory, string->str, string->len), string->len};
+        byte_span kept = {arena_copy(&reading->book->memory, string->str, string->len),
+                          string->len};
         g_array_append_val(reading->book->strings, kept);
         g_string_truncate(string, 0);
     }
@@ -187,14 +194,15 @@ static weft_status require_zip(storage_input *input, weft_error *err) {
     TRY(storage_input_rewind(input, err));
     TRY(storage_input_read(input, magic, sizeof magic, &length, err));
     if (memcmp(magic, "\xD0\xCF\x11\xE0", 4) == 0) {
-        error_describe(err, WEFT_UNSUPPORTED,
-                       "%s is an .xls workbook, or has a password; weft reads only unprotected .xlsx",
-                       storage_input_address(input));
+        error_describe(
+            err, WEFT_UNSUPPORTED,
+            "%s is an .xls workbook, or has a password; weft reads only unprotected .xlsx",
+            storage_input_address(input));
         return error_hint(err, "save it as an Excel Workbook (.xlsx)");
     }
-    return memcmp(magic, "PK", 2) == 0
-               ? WEFT_OK
-               : error_set(err, WEFT_CORRUPT, "%s is not an .xlsx workbook", storage_input_address(input));
+    return memcmp(magic, "PK", 2) == 0 ? WEFT_OK
+                                       : error_set(err, WEFT_CORRUPT, "%s is not an .xlsx workbook",
+                                                   storage_input_address(input));
 }
 
 weft_status excel_workbook_open(storage_input *input, excel_workbook **out, weft_error *err) {

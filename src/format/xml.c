@@ -28,7 +28,8 @@ typedef struct {
     bool detects_types;
     bool writing; // The second pass.
     element_kind *open;
-    const element_kind *row; // If not NULL, each is a document of its own, and all else is left out.
+    const element_kind
+        *row; // If not NULL, each is a document of its own, and all else is left out.
     bool in_row;
     size_t kinds;
     GString *name;
@@ -59,7 +60,8 @@ static element_kind *kind_new(const char *name, element_kind *parent) {
 static byte_span member_name(xml_reading *reading, xml_name name, const char *mark) {
     json_object *mapped = NULL;
     GString *text = g_string_truncate(reading->name, 0);
-    if (reading->namespaces && name.uri && json_find(reading->prefixes, name.uri, &mapped) && mapped) {
+    if (reading->namespaces && name.uri && json_find(reading->prefixes, name.uri, &mapped) &&
+        mapped) {
         const char *prefix = json_object_get_string(mapped);
         g_string_printf(text, "%s%s%s", prefix, *prefix ? ":" : "", mark);
     } else if (name.prefix) {
@@ -121,8 +123,9 @@ static weft_status start_element(void *data, const xml_element *element, weft_er
     reading->in_row |= reading->open == reading->row;
     for (size_t i = 0; i < element->attribute_count; i++) {
         const xml_attribute *attribute = &element->attributes[i];
-        bool is_nil = g_str_equal(attribute->name.local, "nil") &&
-                      g_strcmp0(attribute->name.uri, "http://www.w3.org/2001/XMLSchema-instance") == 0;
+        bool is_nil =
+            g_str_equal(attribute->name.local, "nil") &&
+            g_strcmp0(attribute->name.uri, "http://www.w3.org/2001/XMLSchema-instance") == 0;
         if (!reading->namespaces || !(attribute->declares_namespace || is_nil)) {
             element_kind *kind = add_member(reading, member_name(reading, attribute->name, "@"));
             write_scalar(reading, kind->json, attribute->value);
@@ -153,8 +156,8 @@ static void close_members(element_kind *kind, GString *out) {
     g_ptr_array_set_size(kind->present, 0);
 }
 
-static weft_status end_element(void *data, G_GNUC_UNUSED const char *local_name, const GString *text,
-                               weft_error *err) {
+static weft_status end_element(void *data, G_GNUC_UNUSED const char *local_name,
+                               const GString *text, weft_error *err) {
     xml_reading *reading = data;
     element_kind *kind = reading->open;
     byte_span value = {text->str, text->len};
@@ -182,7 +185,8 @@ static bool is_element(const element_kind *kind) {
 }
 
 // For `weft copy`: the one kind of record that repeats, below any elements that only wrap it.
-static weft_status choose_rows(const element_kind *kind, const element_kind **out, weft_error *err) {
+static weft_status choose_rows(const element_kind *kind, const element_kind **out,
+                               weft_error *err) {
     const element_kind *only = NULL;
     const element_kind *repeated = NULL;
     size_t elements = 0;
@@ -191,10 +195,12 @@ static weft_status choose_rows(const element_kind *kind, const element_kind **ou
         elements += is_element(child);
         only = is_element(child) ? child : only;
         if (child->repeats && child->is_object && repeated) {
-            error_describe(err, WEFT_USAGE, "both <%s> and <%s> repeat, so either could be the rows",
-                           repeated->name, child->name);
-            return error_hint(err, "name one by its path, as in --from-option collectionReference=$.%s.%s",
-                              kind->name, child->name);
+            error_describe(err, WEFT_USAGE,
+                           "both <%s> and <%s> repeat, so either could be the rows", repeated->name,
+                           child->name);
+            return error_hint(
+                err, "name one by its path, as in --from-option collectionReference=$.%s.%s",
+                kind->name, child->name);
         }
         repeated = child->repeats && child->is_object ? child : repeated;
     }
@@ -213,7 +219,8 @@ static void warn_of_the_rest(const element_kind *row, const char *address, const
         }
     }
     if (names->len > 0) {
-        task_warn(task, "%s: each <%s> is a row, which leaves out %s; collectionReference=$ reads all",
+        task_warn(task,
+                  "%s: each <%s> is a row, which leaves out %s; collectionReference=$ reads all",
                   address, row->name, names->str);
     }
 }
@@ -242,12 +249,13 @@ static weft_status translate(xml_reading *reading, storage_input *input,
     return WEFT_OK;
 }
 
-static weft_status open_reader(storage_input *input, const format_options *options, row_reader **out,
-                               weft_error *err) {
+static weft_status open_reader(storage_input *input, const format_options *options,
+                               row_reader **out, weft_error *err) {
     const char *validation = json_text(options->settings, "validationMode", "none");
     if (g_ascii_strcasecmp(validation, "none") != 0) {
         return error_set(err, WEFT_UNSUPPORTED,
-                         "weft cannot use the validationMode '%s': it loads no schema or DTD", validation);
+                         "weft cannot use the validationMode '%s': it loads no schema or DTD",
+                         validation);
     }
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GString) json = g_string_new(NULL);

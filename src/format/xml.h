@@ -21,7 +21,7 @@ typedef struct {
 } xml_element;
 
 // All that an event points to lasts only for the call. `text` is what lay directly inside the
-// element, between its children too.
+// element, between its children too. `end` may be NULL.
 typedef struct {
     weft_status (*start)(void *data, const xml_element *element, weft_error *err);
     weft_status (*end)(void *data, const char *local_name, const GString *text, weft_error *err);
@@ -38,6 +38,7 @@ char *xml_attribute_text(const xml_element *element, const char *local_name);
 
 // Reads `text`, which was made from `original`, as another format with other settings.
 // Takes over `text` and `settings`.
-MUST_USE weft_status format_read_as(const format_driver *format, GString *text, json_object *settings,
-                                    const storage_input *original, const format_options *options,
-                                    row_reader **out, weft_error *err);
+MUST_USE weft_status format_read_as(const format_driver *format, GString *text,
+                                    json_object *settings, const storage_input *original,
+                                    const format_options *options, row_reader **out,
+                                    weft_error *err);

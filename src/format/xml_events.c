@@ -48,19 +48,22 @@ static void on_start(void *data, const xmlChar *local, const xmlChar *prefix, co
         g_array_append_val(parsing->attributes, declaration);
     }
     for (const char **parts = (const char **)attributes; attribute_count-- > 0; parts += 5) {
-        xml_attribute attribute = {{parts[0], parts[1], parts[2]}, {parts[3], (size_t)(parts[4] - parts[3])}};
+        xml_attribute attribute = {{parts[0], parts[1], parts[2]},
+                                   {parts[3], (size_t)(parts[4] - parts[3])}};
         g_array_append_val(parsing->attributes, attribute);
     }
     xml_element element = {{(const char *)local, (const char *)prefix, (const char *)uri},
-                           (const xml_attribute *)parsing->attributes->data, parsing->attributes->len};
+                           (const xml_attribute *)parsing->attributes->data,
+                           parsing->attributes->len};
     stop_if_failed(parsing, parsing->handlers->start(parsing->data, &element, &parsing->failure));
 }
 
 static void on_end(void *data, const xmlChar *local, G_GNUC_UNUSED const xmlChar *prefix,
                    G_GNUC_UNUSED const xmlChar *uri) {
     xml_parsing *parsing = data;
-    if (parsing->failure.code == WEFT_OK) {
-        const GString *text = parsing->texts[parsing->depth--];
+    const GString *text =
+        parsing->failure.code == WEFT_OK ? parsing->texts[parsing->depth--] : NULL;
+    if (text && parsing->handlers->end) {
         stop_if_failed(parsing, parsing->handlers->end(parsing->data, (const char *)local, text,
                                                        &parsing->failure));
     }
@@ -74,12 +77,13 @@ static void on_text(void *data, const xmlChar *text, int length) {
 }
 
 static void on_entity(void *data, const xmlChar *name, G_GNUC_UNUSED int type,
-                      G_GNUC_UNUSED const xmlChar *public_id, G_GNUC_UNUSED const xmlChar *system_id,
-                      G_GNUC_UNUSED xmlChar *content) {
+                      G_GNUC_UNUSED const xmlChar *public_id,
+                      G_GNUC_UNUSED const xmlChar *system_id, G_GNUC_UNUSED xmlChar *content) {
     xml_parsing *parsing = data;
-    stop_if_failed(parsing, error_set(&parsing->failure, WEFT_UNSUPPORTED,
-                                      "the XML declares the entity '%s'; weft loads and expands none",
-                                      (const char *)name));
+    stop_if_failed(parsing,
+                   error_set(&parsing->failure, WEFT_UNSUPPORTED,
+                             "the XML declares the entity '%s'; weft loads and expands none",
+                             (const char *)name));
 }
 
 static void on_error(void *data, const xmlError *problem) {
@@ -89,8 +93,11 @@ static void on_error(void *data, const xmlError *problem) {
                    (problem->level >= XML_ERR_ERROR && problem->domain != XML_FROM_NAMESPACE);
     if (matters && parsing->failure.code == WEFT_OK) {
         g_autofree char *message = g_utf8_make_valid(problem->message ? problem->message : "", -1);
+        bool ends_early =
+            problem->code == XML_ERR_DOCUMENT_END && (parsing->depth > 0 || !parsing->texts[1]);
         error_describe(&parsing->failure, WEFT_SYNTAX, "not valid XML: %s",
-                       g_strdelimit(g_strchomp(message), "\n", ' '));
+                       ends_early ? "the file is empty or cut short"
+                                  : g_strdelimit(g_strchomp(message), "\n", ' '));
         error_at(&parsing->failure, parsing->address, problem->line, problem->int2);
     }
 }
@@ -109,7 +116,8 @@ static weft_status feed(xml_parsing *parsing, storage_input *input, const char *
         }
     }
     if (parsing->depth > 0 || !parsing->parser->wellFormed) {
-        error_describe(err, WEFT_SYNTAX, "not valid XML: it is cut short, or not in its declared encoding");
+        error_describe(err, WEFT_SYNTAX,
+                       "not valid XML: it is cut short, or not in its declared encoding");
         return error_at(err, parsing->address, xmlSAX2GetLineNumber(parsing->parser), 0);
     }
     return WEFT_OK;
@@ -131,7 +139,9 @@ weft_status xml_parse(storage_input *input, const char *encoding, const xml_hand
         .entityDecl = on_entity,
         .serror = (xmlStructuredErrorFunc)on_error,
     };
-    xml_parsing parsing = {.handlers = handlers, .data = data, .address = storage_input_address(input),
+    xml_parsing parsing = {.handlers = handlers,
+                           .data = data,
+                           .address = storage_input_address(input),
                            .attributes = g_array_new(FALSE, FALSE, sizeof(xml_attribute))};
     parsing.parser = xmlCreatePushParserCtxt(&events, &parsing, NULL, 0, NULL);
     // NOENT only decodes &amp; and its like, since no other entity can be declared.

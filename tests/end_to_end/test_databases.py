@@ -1,9 +1,11 @@
 """A real PostgreSQL, by its own protocol and through its ODBC driver."""
 
+import contextlib
 import datetime
 import json
 import random
 import signal
+import sqlite3
 import time
 from decimal import Decimal
 
@@ -114,7 +116,9 @@ def test_numbers_of_no_declared_size_lose_nothing(weft, native):
     (row,) = printed(weft, "SELECT 1/3.0 AS a, 1e40 AS b, 'NaN'::numeric AS c, -1e-50 AS d")
     tiny = "-0." + "0" * 49 + "1"
     assert row == {"a": Decimal("0." + "3" * 20), "b": "1" + "0" * 40, "c": "NaN", "d": tiny}
-    late = "SELECT CASE WHEN n < 140000 THEN 1 ELSE 1e-19 END AS x FROM generate_series(1, 140000) n"
+    late = (
+        "SELECT CASE WHEN n < 140000 THEN 1 ELSE 1e-19 END AS x FROM generate_series(1, 140000) n"
+    )
     message = weft.fails("copy", "db", "late.parquet", "--query", late)
     assert "column 'x' holds 0.0000000000000000001" in message
     assert "infinity" in weft.fails("copy", "db", "-", "--query", "SELECT 'infinity'::date")
@@ -207,8 +211,14 @@ CLOSED = """SELECT * FROM t WHERE ?AdfRangePartitionColumnName <= ?AdfRangeParti
     [
         (None, {}),
         (HOOKED, {"partitionColumnName": "at"}),
-        (HOOKED, {"partitionColumnName": "n", "partitionLowerBound": 3, "partitionUpperBound": "5"}),
-        (CLOSED, {"partitionColumnName": "id", "partitionLowerBound": 1, "partitionUpperBound": 999}),
+        (
+            HOOKED,
+            {"partitionColumnName": "n", "partitionLowerBound": 3, "partitionUpperBound": "5"},
+        ),
+        (
+            CLOSED,
+            {"partitionColumnName": "id", "partitionLowerBound": 1, "partitionUpperBound": 999},
+        ),
     ],
 )
 def test_partitions_together_read_each_row_once(lake, db, query, settings):
@@ -237,7 +247,9 @@ def test_lookup_reads_queries_and_functions(lake, db):
         "name": {"type": "String", "value": AWKWARD},
     }
     call = {"sqlReaderStoredProcedureName": "[Since]", "storedProcedureParameters": parameters}
-    assert lookup(lake, database_end(**call)) == [{"at": "2026-01-02T03:04:05.123456", "v": AWKWARD}]
+    assert lookup(lake, database_end(**call)) == [
+        {"at": "2026-01-02T03:04:05.123456", "v": AWKWARD}
+    ]
     many = "SELECT generate_series(1, 200000) AS n, true AS n; -- the end"
     rows = lookup(lake, database_end(sqlReaderQuery=many))
     assert len(rows) == 5000 and rows[-1] == {"n": 5000, "n1": True}
@@ -308,7 +320,9 @@ def test_addresses_of_every_form_keep_their_password_secret(weft, postgres):
     pairs = f"Host=127.0.0.1;Port={postgres.port};Database={postgres.name};Username=weft"
     bind(weft, {"type": "postgres", "connectionString": f"{pairs};Password={PASSWORD}"})
     assert printed(weft, "SELECT 1 AS n") == [{"n": 1}]
-    assert weft("copy", "--offline", postgres.url, "-", "--query", "SELECT 1 AS n").stdout == "n\n1\n"
+    assert (
+        weft("copy", "--offline", postgres.url, "-", "--query", "SELECT 1 AS n").stdout == "n\n1\n"
+    )
     for broken in (postgres.url + "x", postgres.url + "?%", postgres.url.replace("@", "x@")):
         process = weft.start("copy", broken, "-", "--table", "t")
         message = process.communicate()[1]
@@ -333,3 +347,61 @@ def test_offline_refuses_other_hosts(weft, binding, environment):
 def test_the_embedded_database_fails_by_name(weft):
     bind(weft, {"type": "embedded"})
     assert "no embedded T-SQL database" in weft.fails("copy", "db", "-", "--table", "t")
+
+
+def test_parallel_copies_create_one_table_between_them(weft, native):
+    (weft.folder / "a.csv").write_text("n\n1\n")
+    command = ("copy", "a.csv", "db", "--table", "s.t", "--mode", "append")
+    processes = [weft.start(*command) for _ in range(4)]
+    assert [(process.communicate(), process.returncode)[1] for process in processes] == [0] * 4
+    assert native("SELECT count(*) FROM s.t") == [(4,)]
+
+
+def test_a_table_can_be_overwritten_from_itself_or_by_a_header(weft, db):
+    db("CREATE TABLE t AS SELECT generate_series(1, 3) AS n")
+    weft(
+        "copy",
+        "db",
+        "db",
+        "--query",
+        "SELECT n * 2 AS n FROM t",
+        "--table",
+        "t",
+        "--mode",
+        "overwrite",
+    )
+    assert db("TABLE t") == [(2,), (4,), (6,)]
+    (weft.folder / "a.csv").write_text("n\n")
+    weft("copy", "a.csv", "db", "--table", "t", "--mode", "overwrite")
+    assert db("TABLE t") == []
+
+
+def test_a_lost_connection_fails_the_copy(weft, db):
+    query = """SELECT n, CASE WHEN n = 9000 THEN pg_terminate_backend(pg_backend_pid()) END
+               FROM generate_series(1, 90000) AS n"""
+    assert "connection" in weft.fails("copy", "db", "out.parquet", "--query", query)
+    assert not (weft.folder / "out.parquet").exists()
+
+
+def test_nested_values_and_binary_reach_a_new_table(weft, db):
+    rows = [{"s": {"a": [1, None]}, "b": b"\0" * 9000, "t": "x" * 70000}, {"b": b""}]
+    pq.write_table(pa.Table.from_pylist(rows), weft.folder / "a.parquet")
+    weft("copy", "a.parquet", "db", "--table", "t")
+    expected = [({"a": [1, None]}, 9000, 70000), (None, 0, None)]
+    assert db("SELECT s, length(b), length(t) FROM t") == expected
+    (weft.folder / "a.json").write_text('{"t": "cut\\u0000here"}')
+    assert "0x00" in weft.fails("copy", "a.json", "db", "--table", "t", "--mode", "append")
+
+
+def test_another_database_through_its_odbc_driver(weft):
+    bind(weft, {"type": "odbc", "connectionString": f"Driver=SQLite3;Database={weft.folder}/a.db"})
+    text = "a,b,c\n5000000000,é🙂,1.5\n2,,\n"
+    (weft.folder / "a.csv").write_text(text)
+    weft("copy", "a.csv", "db", "--table", "t")
+    with contextlib.closing(sqlite3.connect(weft.folder / "a.db")) as link:
+        assert link.execute("SELECT * FROM t").fetchall() == [(5e9, "é🙂", 1.5), (2, None, None)]
+    assert weft("copy", "db", "-", "--table", "t").stdout == text
+    output = run_script(weft, "SELECT b FROM t WHERE a > @n", [("n", "Int32", 2)])["output"]
+    assert output["resultSets"][0]["rows"] == [{"b": "é🙂"}]
+    keyed = ("--mode", "upsert", "--key", "a")
+    assert "SQL Server only" in weft.fails("copy", "a.csv", "db", "--table", "t", *keyed)

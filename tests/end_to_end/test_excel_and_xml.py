@@ -66,9 +66,10 @@ def test_a_pipeline_chooses_sheet_and_range_and_gets_text(lake, settings, expect
 
 
 def test_a_workbooks_faults_are_named(weft):
-    workbook(One=[["n", "sum"], [1, "=1+1"], [], ["x"]], Two=[]).save(weft.folder / "a.xlsx")
-    warnings = weft("copy", "a.xlsx", "-").stderr
-    assert "no saved result" in warnings and "'One', 'Two'" in warnings
+    workbook(One=[["notes"]], Two=[["n"], [1]]).save(weft.folder / "a.xlsx")
+    assert "several sheets" in weft.fails("copy", "a.xlsx", "-", status=2)
+    workbook(One=[], Two=[["n", "sum"], [1, "=1+1"], [], ["x"]]).save(weft.folder / "a.xlsx")
+    assert "no saved result" in weft("copy", "a.xlsx", "-").stderr
     assert "a.xlsx:4" in weft.fails("copy", "a.xlsx", "-", "--type", "n=long")
     assert "'One', 'Two'" in weft.fails("copy", "a.xlsx", "-", "--from-option", "sheetName=x")
     assert "A3:H5" in weft.fails("copy", "a.xlsx", "-", "--from-option", "range=B2:A1")
@@ -126,8 +127,8 @@ def test_a_pipeline_maps_xml_by_paths(lake):
         ('<!DOCTYPE a [<!ENTITY % e SYSTEM "private.txt"> %e;]><a/>', "declares the entity 'e'"),
         ('<!DOCTYPE a SYSTEM "private.txt"><a>&e;</a>', "'e' not defined"),
         ("<a>\n<b></a>", "a.xml:2:"),
-        ("<a><b>1</b>", "not valid XML"),
-        ("", "not valid XML"),
+        ("<a><b>1</b>", "cut short"),
+        ("", "is empty"),
         ("<a>" * 200, "nested more than 100"),
         ("<a><b x='1'/><b/><c y='1'/><c/></a>", "both <b> and <c> repeat"),
     ],

@@ -60,7 +60,8 @@ def test_types_damage_nothing(weft):
         weft,
         """{"n": 1, "x": 1, "id": 12345678901234567890, "zip": "01234", "digits": "7", "mixed": 1,
             "at": "0001-01-01 05:51:00", "big": 9007199254740993, "none": null, "empty": {}}
-           {"n": -2, "x": -5.59E-05, "mixed": {"a": [1, 2]}, "big": 0.5, "nested": [{"a": 1}, {"b": "x"}]}""",
+           {"n": -2, "x": -5.59E-05, "mixed": {"a": [1, 2]}, "big": 0.5,
+            "nested": [{"a": 1}, {"b": "x"}]}""",
     )
     assert table.to_pydict() == {
         "n": [1, -2],

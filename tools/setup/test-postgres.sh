@@ -2,4 +2,4 @@
 set -euo pipefail
 . tools/setup/common.sh
 
-install_packages postgresql odbc-postgresql
+install_packages postgresql odbc-postgresql libsqliteodbc

@@ -70,6 +70,11 @@ static weft_status check_ends(data_plan *plan, const weft_task *task, weft_error
     plan_end *from = &plan->scan.from;
     plan_end *to = &plan->write.to;
     bool reads_bytes = from->place == PLAN_FILES && !from->format;
+    // Microsoft 365 has no format of its own: the service writes its rows to a Binary sink as JSON.
+    if (from->service_type && g_str_has_prefix(from->service_type, "Office365") &&
+        to->place == PLAN_FILES && !to->format) {
+        to->format = "Json";
+    }
     if (reads_bytes != (to->place == PLAN_FILES && !to->format)) {
         return error_set(err, WEFT_INVALID,
                          "a Binary dataset can be copied only to or from another");

@@ -67,7 +67,9 @@ static weft_status ignore_rows(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const rec
 
 // A bad row or a late column then stops the attempt before anything is sent.
 weft_status rehearse_files(plan_run *run, weft_error *err) {
-    if (!run->files || (run->format == &format_parquet && source_count(run) == 1)) {
+    bool stays_text = run->format == &format_delimited &&
+                      g_strcmp0(run->plan->write.to.format, format_delimited.name) == 0;
+    if (!run->files || (source_count(run) == 1 && (run->format == &format_parquet || stays_text))) {
         return WEFT_OK;
     }
     engine_result before = *run->result;

@@ -1,7 +1,6 @@
 // The connections that activities reach, and the stand-in that would suit each unbound one.
 #include "base/secret.h"
 #include "check/checker.h"
-#include "database/database.h"
 
 #include <string.h>
 
@@ -69,7 +68,7 @@ static void report_connection(checker *check, const workspace_connection *connec
 static void check_binding(checker *check, const workspace_connection *connection,
                           const json_object *place, const check_activity *calling) {
     const char *type = json_text(connection->binding, "type", "");
-    if (strcmp(type, "embedded") == 0 && !database_handles(type) &&
+    if (strcmp(type, "embedded") == 0 &&
         check_is_news(check, RULE_UNSUPPORTED_BINDING, connection->name)) {
         check_say(check, RULE_UNSUPPORTED_BINDING, place,
                   "the connection '%s' is bound as \"embedded\", which weft does not have; bind it "

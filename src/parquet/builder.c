@@ -220,7 +220,8 @@ static void write_footer(const parquet_builder *builder, GByteArray *footer) {
 weft_status parquet_builder_finish(parquet_builder *builder, parquet_summary *summary,
                                    weft_error *err) {
     if (builder->leaves->len == 0) {
-        return error_set(err, WEFT_INVALID, "a Parquet file needs at least one column");
+        error_describe(err, WEFT_INVALID, "a Parquet file needs at least one column");
+        return error_hint(err, "if the source may be empty, name its columns in a mapping");
     }
     g_autoptr(GByteArray) footer = g_byte_array_new();
     write_footer(builder, footer);

@@ -32,7 +32,7 @@ struct data_field {
     int precision; // With `scale`, for TYPE_DECIMAL.
     int scale;
     bool nullable;
-    bool is_json; // A TYPE_STRING whose values are JSON text, which JSON takes as it stands.
+    bool is_json;        // A TYPE_STRING whose values are JSON text, which JSON takes as it stands.
     bool is_placeholder; // A TYPE_STRING only because no value has shown the column's type yet.
     // Under Delta's column mapping, what data files call the field; else NULL and 0.
     char *physical_name;

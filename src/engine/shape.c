@@ -232,7 +232,7 @@ weft_status shape_set_target(row_shape *shape, plan_run *run, const data_field *
     shape->target = target;
     shape->brought_of = g_new(int, target->child_count + 1);
     bool guessed = run->plan->scan.infer && run->format && run->format != &format_parquet &&
- run->format != &format_avro;
+                   run->format != &format_avro;
     bool must_reread = false;
     for (size_t i = 0; i < target->child_count; i++) {
         int index = shape->brought_of[i] = txn ? delta_txn_source_of(txn, i) : (int)i;

@@ -38,7 +38,8 @@ struct avro_type {
 MUST_USE weft_status avro_read_schema(const json_object *schema, arena *memory, avro_type *type,
                                       data_field **field, weft_error *err);
 // Every field is a union of null and its type.
-MUST_USE weft_status avro_write_schema(const data_field *schema, json_object **out, weft_error *err);
+MUST_USE weft_status avro_write_schema(const data_field *schema, json_object **out,
+                                       weft_error *err);
 
 typedef struct {
     const char *name;

@@ -37,7 +37,8 @@ static bool expand_deflate(byte_span block, GString *out) {
     enum libdeflate_result result = LIBDEFLATE_INSUFFICIENT_SPACE;
     for (size_t room = next_room(block.length * 2 + 1024), used = 0;
          room && result == LIBDEFLATE_INSUFFICIENT_SPACE; room = next_room(room)) {
-        result = libdeflate_deflate_decompress(decoder, block.data, block.length, extend(out, room), room, &used);
+        result = libdeflate_deflate_decompress(decoder, block.data, block.length, extend(out, room),
+                                               room, &used);
         keep(out, room, used, result == LIBDEFLATE_SUCCESS);
     }
     libdeflate_free_decompressor(decoder);
@@ -47,7 +48,8 @@ static bool expand_deflate(byte_span block, GString *out) {
 static bool compress_deflate(byte_span block, int level, GString *out) {
     struct libdeflate_compressor *encoder = libdeflate_alloc_compressor(level ? level : 4);
     size_t room = libdeflate_deflate_compress_bound(encoder, block.length);
-    size_t used = libdeflate_deflate_compress(encoder, block.data, block.length, extend(out, room), room);
+    size_t used =
+        libdeflate_deflate_compress(encoder, block.data, block.length, extend(out, room), room);
     libdeflate_free_compressor(encoder);
     return keep(out, room, used, used > 0);
 }
@@ -55,7 +57,8 @@ static bool compress_deflate(byte_span block, int level, GString *out) {
 // A checksum of the expanded bytes follows them.
 static bool expand_snappy(byte_span block, GString *out) {
     size_t length = 0;
-    if (block.length < 4 || snappy_uncompressed_length(block.data, block.length - 4, &length) != SNAPPY_OK ||
+    if (block.length < 4 ||
+        snappy_uncompressed_length(block.data, block.length - 4, &length) != SNAPPY_OK ||
         length > AVRO_LARGEST_BLOCK) {
         return false;
     }
@@ -68,7 +71,8 @@ static bool expand_snappy(byte_span block, GString *out) {
 static bool compress_snappy(byte_span block, G_GNUC_UNUSED int level, GString *out) {
     size_t room = snappy_max_compressed_length(block.length);
     size_t used = room;
-    bool succeeded = snappy_compress(block.data, block.length, extend(out, room), &used) == SNAPPY_OK;
+    bool succeeded =
+        snappy_compress(block.data, block.length, extend(out, room), &used) == SNAPPY_OK;
     uint32_t checksum = GUINT32_TO_BE(libdeflate_crc32(0, block.data, block.length));
     return keep(out, room, used, succeeded) && g_string_append_len(out, (char *)&checksum, 4);
 }
@@ -97,7 +101,8 @@ static bool expand_stream(byte_span block, GString *out) {
     archive_read_support_filter_xz(decoder);
     archive_read_support_format_raw(decoder);
     bool healthy = archive_read_open_memory(decoder, block.data, block.length) == ARCHIVE_OK &&
-                   archive_read_next_header(decoder, &entry) == ARCHIVE_OK && archive_filter_count(decoder) > 1;
+                   archive_read_next_header(decoder, &entry) == ARCHIVE_OK &&
+                   archive_filter_count(decoder) > 1;
     for (la_ssize_t used = 1; healthy && used > 0;) {
         used = archive_read_data(decoder, extend(out, ROOM), ROOM);
         healthy = keep(out, ROOM, (size_t)used, used >= 0) && out->len <= AVRO_LARGEST_BLOCK;
@@ -113,12 +118,14 @@ static bool compress_stream(byte_span block, int filter, int level, GString *out
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_filetype(entry, AE_IFREG);
     archive_write_add_filter(encoder, filter);
-    archive_write_set_filter_option(encoder, NULL, "compression-level", (char[]){(char)('0' + (level ? level : 6)), 0});
+    archive_write_set_filter_option(encoder, NULL, "compression-level",
+                                    (char[]){(char)('0' + (level ? level : 6)), 0});
     archive_write_set_format_raw(encoder);
-    bool succeeded = archive_write_open_memory(encoder, extend(out, room), room, &used) == ARCHIVE_OK &&
-                     archive_write_header(encoder, entry) == ARCHIVE_OK &&
-                     archive_write_data(encoder, block.data, block.length) >= 0 &&
-                     archive_write_close(encoder) == ARCHIVE_OK;
+    bool succeeded =
+        archive_write_open_memory(encoder, extend(out, room), room, &used) == ARCHIVE_OK &&
+        archive_write_header(encoder, entry) == ARCHIVE_OK &&
+        archive_write_data(encoder, block.data, block.length) >= 0 &&
+        archive_write_close(encoder) == ARCHIVE_OK;
     archive_entry_free(entry);
     archive_write_free(encoder);
     return keep(out, room, used, succeeded);
@@ -133,12 +140,9 @@ static bool compress_xz(byte_span block, int level, GString *out) {
 }
 
 static const avro_codec codecs[] = {
-    {"null", expand_null, compress_null},
-    {"deflate", expand_deflate, compress_deflate},
-    {"snappy", expand_snappy, compress_snappy},
-    {"zstandard", expand_zstandard, compress_zstandard},
-    {"bzip2", expand_stream, compress_bzip2},
-    {"xz", expand_stream, compress_xz},
+    {"null", expand_null, compress_null},       {"deflate", expand_deflate, compress_deflate},
+    {"snappy", expand_snappy, compress_snappy}, {"zstandard", expand_zstandard, compress_zstandard},
+    {"bzip2", expand_stream, compress_bzip2},   {"xz", expand_stream, compress_xz},
 };
 
 weft_status avro_find_codec(const char *name, const avro_codec **out, weft_error *err) {

@@ -81,7 +81,8 @@ static weft_status read_file_long(avro_reader *reader, int64_t *out, bool *ended
     return WEFT_OK;
 }
 
-static weft_status read_file_bytes(avro_reader *reader, arena *memory, byte_span *out, weft_error *err) {
+static weft_status read_file_bytes(avro_reader *reader, arena *memory, byte_span *out,
+                                   weft_error *err) {
     int64_t length = 0;
     TRY(read_file_long(reader, &length, NULL, err));
     if (length < 0 || length > AVRO_LARGEST_BLOCK) {
@@ -116,8 +117,10 @@ static weft_status read_header(avro_reader *reader, weft_error *err) {
     TRY(read_exactly(reader, reader->sync, sizeof reader->sync, err));
     if (avro_find_codec(codec, &reader->codec, err) != WEFT_OK ||
         json_parse(schema.data, schema.length, NULL, &reader->definition, err) != WEFT_OK ||
-        avro_read_schema(reader->definition, &reader->memory, &reader->type, &reader->schema, err) != WEFT_OK) {
-        return error_context(err, "while reading the header of %s", storage_input_address(reader->input));
+        avro_read_schema(reader->definition, &reader->memory, &reader->type, &reader->schema,
+                         err) != WEFT_OK) {
+        return error_context(err, "while reading the header of %s",
+                             storage_input_address(reader->input));
     }
     return WEFT_OK;
 }
@@ -156,7 +159,8 @@ static bool decode_whole(avro_piece *piece, const avro_type *type, column_vector
     }
     if (type->microseconds == 0) {
         if (value % 1000 != 0 && g_atomic_int_compare_and_exchange(&piece->reader->warned, 0, 1)) {
-            task_warn(piece->reader->task, "column '%s' has nanoseconds, which are cut to microseconds",
+            task_warn(piece->reader->task,
+                      "column '%s' has nanoseconds, which are cut to microseconds",
                       column->field->name);
         }
         *(int64_t *)slot = value / 1000 - (value % 1000 < 0);
@@ -195,7 +199,8 @@ static bool decode_bytes(avro_piece *piece, const avro_type *type, column_vector
         return decode_decimal(bytes, column->field->precision, slot);
     }
     *(byte_span *)slot = bytes;
-    return type->encoding != AVRO_STRING || text_valid_length(bytes.data, bytes.length) == bytes.length;
+    return type->encoding != AVRO_STRING ||
+           text_valid_length(bytes.data, bytes.length) == bytes.length;
 }
 
 static bool decode(avro_piece *piece, const avro_type *type, column_vector *column);
@@ -313,8 +318,9 @@ static weft_status read_blocks(avro_reader *reader, avro_piece *piece, weft_erro
 static weft_status claim_piece(row_reader *base, void **out, weft_error *err) {
     avro_reader *reader = (avro_reader *)base;
     avro_piece *piece = g_new(avro_piece, 1);
-    *piece = (avro_piece){reader, .blocks = g_array_new(FALSE, FALSE, sizeof(avro_block)),
-                          .expanded = g_ptr_array_new_with_free_func(free_string), .row = reader->rows};
+    *piece =
+        (avro_piece){reader, .blocks = g_array_new(FALSE, FALSE, sizeof(avro_block)),
+                     .expanded = g_ptr_array_new_with_free_func(free_string), .row = reader->rows};
     weft_status status = read_blocks(reader, piece, err);
     if (status != WEFT_OK || piece->blocks->len == 0) {
         release_piece(base, g_steal_pointer(&piece));
@@ -365,7 +371,8 @@ static weft_status read_piece(row_reader *base, void *data, arena *memory, recor
             continue;
         }
         if (!decode_children(piece, &reader->type, batch->columns)) {
-            error_describe(err, WEFT_CORRUPT, "the Avro value of column '%s' is damaged or out of range",
+            error_describe(err, WEFT_CORRUPT,
+                           "the Avro value of column '%s' is damaged or out of range",
                            piece->failed->name);
             locate_row(base, piece, batch->rows, err);
             return err->code;
@@ -390,8 +397,10 @@ static void close_reader(row_reader *base) {
 weft_status avro_open_reader(storage_input *input, const format_options *options, row_reader **out,
                              weft_error *err) {
     avro_reader *reader = g_new(avro_reader, 1);
-    *reader = (avro_reader){{NULL, claim_piece, read_piece, locate_row, release_piece, close_reader},
-                            input, options->task};
+    *reader =
+        (avro_reader){{NULL, claim_piece, read_piece, locate_row, release_piece, close_reader},
+                      input,
+                      options->task};
     g_autoptr(row_reader) base = &reader->base;
     TRY(read_header(reader, err));
     base->schema = reader->schema;

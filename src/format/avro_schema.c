@@ -61,10 +61,12 @@ static bool is_null(const json_object *schema) {
                : g_str_equal(json_text(schema, "type", ""), "null");
 }
 
-static weft_status read_union(schema_reading *reading, const json_object *branches, type_scope scope,
-                              avro_type *type, data_field *field, weft_error *err) {
+static weft_status read_union(schema_reading *reading, const json_object *branches,
+                              type_scope scope, avro_type *type, data_field *field,
+                              weft_error *err) {
     size_t count = json_count(branches);
-    *type = (avro_type){AVRO_UNION, .count = count, .children = ARENA_NEW(reading->memory, avro_type, count)};
+    *type = (avro_type){AVRO_UNION, .count = count,
+                        .children = ARENA_NEW(reading->memory, avro_type, count)};
     size_t others = 0;
     JSON_EACH_ITEM (branch, branches) {
         others += !is_null(branch);
@@ -72,7 +74,8 @@ static weft_status read_union(schema_reading *reading, const json_object *branch
     field->kind = others > 1 ? TYPE_STRUCT : TYPE_STRING;
     JSON_EACH_ITEM (branch, branches) {
         if (json_object_is_type(branch, json_type_array)) {
-            return error_set(err, WEFT_CORRUPT, "the union of '%s' holds another union", field->name);
+            return error_set(err, WEFT_CORRUPT, "the union of '%s' holds another union",
+                             field->name);
         }
         g_autofree char *name = g_strdup_printf("member%zu", field->child_count);
         if (!is_null(branch)) {
@@ -84,8 +87,9 @@ static weft_status read_union(schema_reading *reading, const json_object *branch
     return WEFT_OK;
 }
 
-static weft_status read_children(schema_reading *reading, const json_object *schema, type_scope scope,
-                                 avro_type *type, data_field *field, weft_error *err) {
+static weft_status read_children(schema_reading *reading, const json_object *schema,
+                                 type_scope scope, avro_type *type, data_field *field,
+                                 weft_error *err) {
     if (type->encoding == AVRO_ENUM) {
         const json_object *symbols = json_member(schema, "symbols");
         type->symbols = ARENA_NEW(reading->memory, byte_span, json_count(symbols));
@@ -97,8 +101,9 @@ static weft_status read_children(schema_reading *reading, const json_object *sch
         const json_object *members = json_member(schema, "fields");
         type->children = ARENA_NEW(reading->memory, avro_type, json_count(members));
         JSON_EACH_ITEM (member, members) {
-            TRY(read_type(reading, json_member(member, "type"), scope, &type->children[type->count++],
-                          field_add(field, field_new(json_text(member, "name", ""), TYPE_NULL)), err));
+            TRY(read_type(
+                reading, json_member(member, "type"), scope, &type->children[type->count++],
+                field_add(field, field_new(json_text(member, "name", ""), TYPE_NULL)), err));
         }
     } else if (type->encoding == AVRO_ARRAY || type->encoding == AVRO_MAP) {
         bool is_map = type->encoding == AVRO_MAP;
@@ -116,7 +121,8 @@ static weft_status read_children(schema_reading *reading, const json_object *sch
 }
 
 static char *full_name(schema_reading *reading, const char *space, const char *name) {
-    g_autofree char *full = strchr(name, '.') ? g_strdup(name) : g_strconcat(space, ".", name, NULL);
+    g_autofree char *full =
+        strchr(name, '.') ? g_strdup(name) : g_strconcat(space, ".", name, NULL);
     return arena_copy(reading->memory, full, strlen(full));
 }
 
@@ -130,15 +136,17 @@ static weft_status read_named(schema_reading *reading, const char *name, type_sc
     full = g_hash_table_contains(reading->named, full) ? full : full_name(reading, "", name);
     const json_object *definition = g_hash_table_lookup(reading->named, full);
     scope.space = space_of(reading, full);
-    return definition ? read_type(reading, definition, scope, type, field, err)
-                      : error_set(err, WEFT_CORRUPT, "'%s' has the unknown type '%s'", field->name, name);
+    return definition
+               ? read_type(reading, definition, scope, type, field, err)
+               : error_set(err, WEFT_CORRUPT, "'%s' has the unknown type '%s'", field->name, name);
 }
 
 static weft_status read_type(schema_reading *reading, const json_object *schema, type_scope scope,
                              avro_type *type, data_field *field, weft_error *err) {
     if (++scope.depth > DEEPEST_TYPE || ++reading->types > MOST_TYPES) {
         return error_set(err, WEFT_UNSUPPORTED,
-                         "the type of '%s' is recursive or too deeply nested for a table", field->name);
+                         "the type of '%s' is recursive or too deeply nested for a table",
+                         field->name);
     }
     if (json_object_is_type(schema, json_type_array)) {
         return read_union(reading, schema, scope, type, field, err);
@@ -152,7 +160,8 @@ static weft_status read_type(schema_reading *reading, const json_object *schema,
     field->kind = TYPE_NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(plain_types); i++) {
         if (g_str_equal(plain_types[i].name, name) &&
-            (!*plain_types[i].logical || g_str_equal(plain_types[i].logical, json_text(schema, "logicalType", "")))) {
+            (!*plain_types[i].logical ||
+             g_str_equal(plain_types[i].logical, json_text(schema, "logicalType", "")))) {
             *type = (avro_type){plain_types[i].encoding, plain_types[i].microseconds};
             field->kind = plain_types[i].kind;
         }
@@ -161,7 +170,8 @@ static weft_status read_type(schema_reading *reading, const json_object *schema,
         return read_named(reading, name, scope, type, field, err);
     }
     if (type->encoding >= AVRO_FIXED && type->encoding <= AVRO_RECORD) {
-        char *full = full_name(reading, json_text(schema, "namespace", scope.space), json_text(schema, "name", ""));
+        char *full = full_name(reading, json_text(schema, "namespace", scope.space),
+                               json_text(schema, "name", ""));
         g_hash_table_insert(reading->named, full, (void *)schema);
         scope.space = space_of(reading, full);
         type->count = type->encoding == AVRO_FIXED ? (size_t)json_integer(schema, "size", 0) : 0;
@@ -171,8 +181,9 @@ static weft_status read_type(schema_reading *reading, const json_object *schema,
         field->scale = (int)json_integer(schema, "scale", 0);
         if (field->precision < MAX(field->scale, 1) || field->scale < 0 ||
             field->precision > DECIMAL_LARGEST_PRECISION) {
-            return error_set(err, WEFT_UNSUPPORTED, "'%s' is a decimal(%d,%d); weft holds 38 digits",
-                             field->name, field->precision, field->scale);
+            return error_set(err, WEFT_UNSUPPORTED,
+                             "'%s' is a decimal(%d,%d); weft holds 38 digits", field->name,
+                             field->precision, field->scale);
         }
     }
     return read_children(reading, schema, scope, type, field, err);
@@ -204,7 +215,9 @@ static weft_status describe_optional(const data_field *field, int *records, json
     TRY(describe_type(field, records, type, err));
     json_object *branches = json_object_new_array();
     json_object_array_add(branches, json_object_new_string("null"));
-    json_object_array_add(branches, json_copy(json_object_object_length(type) > 1 ? type : json_member(type, "type")));
+    json_object_array_add(
+        branches,
+        json_copy(json_object_object_length(type) > 1 ? type : json_member(type, "type")));
     json_set(parent, member, branches);
     return WEFT_OK;
 }
@@ -219,7 +232,8 @@ static weft_status describe_record(const data_field *field, int *records, json_o
         const data_field *child = field->children[i];
         if (!g_regex_match_simple("^[\\p{L}_][\\p{L}\\p{Nd}_]*\\z", child->name, 0, 0)) {
             error_describe(err, WEFT_INVALID, "Avro does not allow the name '%s'", child->name);
-            return error_hint(err, "rename it to letters, digits and underscores, with no digit first");
+            return error_hint(err,
+                              "rename it to letters, digits and underscores, with no digit first");
         }
         json_object *member = json_object_new_object();
         json_object_array_add(members, member);
@@ -232,9 +246,9 @@ static weft_status describe_record(const data_field *field, int *records, json_o
 
 static weft_status describe_type(const data_field *field, int *records, json_object *out,
                                  weft_error *err) {
-    type_kind kind = field->kind == TYPE_NULL                             ? TYPE_STRING
+    type_kind kind = field->kind == TYPE_NULL                                ? TYPE_STRING
                      : field->kind == TYPE_INT8 || field->kind == TYPE_INT16 ? TYPE_INT32
-                                                                          : field->kind;
+                                                                             : field->kind;
     size_t row = AVRO_NULL + 1;
     while (plain_types[row].kind != kind) {
         row++;

@@ -20,7 +20,8 @@ typedef struct {
 } excel_workbook;
 
 // Borrows `input`.
-MUST_USE weft_status excel_workbook_open(storage_input *input, excel_workbook **out, weft_error *err);
+MUST_USE weft_status excel_workbook_open(storage_input *input, excel_workbook **out,
+                                         weft_error *err);
 void excel_workbook_free(excel_workbook *book);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(excel_workbook, excel_workbook_free)
 
@@ -28,7 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(excel_workbook, excel_workbook_free)
 MUST_USE weft_status excel_parse_part(excel_workbook *book, const char *part,
                                       const xml_handlers *handlers, void *data, weft_error *err);
 
-// Gathers a string from its runs, without its phonetic guide. Give it every event inside the string.
+// Gathers a string from its runs, without its phonetic guide. Give it every event inside the
+// string.
 typedef struct {
     GString *text;
     bool in_guide;

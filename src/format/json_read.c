@@ -18,7 +18,7 @@ struct binding {
     const data_field *field;
     unsigned accepts; // Kinds of token.
     bool is_leaf;
-    bool is_fixed;  // The user chose its type.
+    bool is_fixed; // The user chose its type.
     bool keeps_json;
     binding *children;
     json_names names;
@@ -66,7 +66,8 @@ static unsigned accepted_by(const data_field *field) {
 // Also makes text of what no table can store: a field of no type, and a struct of no members.
 static data_field *bind(binding *node, data_field *field, bool is_root) {
     *node = (binding){field, accepted_by(field), .children = g_new0(binding, field->child_count)};
-    if (!is_root && field->child_count == 0 && (field->kind == TYPE_NULL || field->kind == TYPE_STRUCT)) {
+    if (!is_root && field->child_count == 0 &&
+        (field->kind == TYPE_NULL || field->kind == TYPE_STRUCT)) {
         field->is_json = field->kind == TYPE_STRUCT;
         field->is_placeholder = true;
         field->kind = TYPE_STRING;
@@ -119,12 +120,12 @@ static void drop_last(column_vector *column) {
     }
 }
 
-static const binding *gather_container(json_piece *piece, const binding *node, column_vector *column,
-                                       const json_token *token);
+static const binding *gather_container(json_piece *piece, const binding *node,
+                                       column_vector *column, const json_token *token);
 
 // Each gather function gives NULL, or else the node below `node` that a value did not fit.
-G_ALWAYS_INLINE static inline const binding *gather(json_piece *piece, const binding *node,
-                                                    column_vector *column, const json_token *token) {
+G_ALWAYS_INLINE static inline const binding *
+gather(json_piece *piece, const binding *node, column_vector *column, const json_token *token) {
     if (G_UNLIKELY(node->keeps_json) && token) {
         *(byte_span *)add_slot(column, sizeof(byte_span), piece->memory) =
             json_token_json(token, piece->memory);
@@ -158,11 +159,11 @@ static void replace_repeated(json_piece *piece, column_vector *column) {
     }
 }
 
-static const binding *gather_container(json_piece *piece, const binding *node, column_vector *column,
-                                       const json_token *token) {
+static const binding *gather_container(json_piece *piece, const binding *node,
+                                       column_vector *column, const json_token *token) {
     if (token->kind == TOKEN_ARRAY) {
         size_t start = column->children->length;
-        JSON_EACH_TOKEN(item, token) {
+        JSON_EACH_TOKEN (item, token) {
             if (gather(piece, node->children, column->children, item)) {
                 return node;
             }
@@ -174,7 +175,7 @@ static const binding *gather_container(json_piece *piece, const binding *node, c
     add_slot(column, 0, piece->memory);
     size_t filled = 0;
     int index = -1;
-    JSON_EACH_NAME(name, token) {
+    JSON_EACH_NAME (name, token) {
         index = json_names_find(&node->names, json_token_text(name, piece->memory), index + 1);
         if (G_UNLIKELY(index < 0)) {
             piece->new_name = json_token_text(name, piece->memory);
@@ -204,7 +205,8 @@ static const binding *gather_row(json_piece *piece, column_vector *rows, const j
     }
     add_slot(rows, 0, piece->memory);
     for (guint i = 0; i < routes->len; i++) {
-        const json_token *value = json_chunk_follow(piece->chunk, routes->pdata[i], row, piece->memory);
+        const json_token *value =
+            json_chunk_follow(piece->chunk, routes->pdata[i], row, piece->memory);
         if (gather(piece, &root->children[i], &rows->children[i], value)) {
             return &root->children[i];
         }
@@ -367,7 +369,8 @@ static weft_status open_source(json_reader *reader, storage_input *input, bool w
     TRY(json_source_open(input, &reader->options, &reader->source, err));
     TRY(json_source_next(reader->source, &reader->first, err));
     if (!whole_first) {
-        TRY(json_shape_survey(shape, reader->first, SAMPLE_BYTES, &reader->options, &reader->surveyed, err));
+        TRY(json_shape_survey(shape, reader->first, SAMPLE_BYTES, &reader->options,
+                              &reader->surveyed, err));
         reader->surveyed &= reader->first->is_last;
     }
     reader->schema = json_shape_schema(shape);
@@ -396,7 +399,8 @@ static void apply_known_types(json_reader *reader, const data_field *recorded) {
     }
 }
 
-weft_status json_open_reader(storage_input *input, const format_options *options, row_reader **out, weft_error *err) {
+weft_status json_open_reader(storage_input *input, const format_options *options, row_reader **out,
+                             weft_error *err) {
     json_reader *reader = g_new(json_reader, 1);
     *reader = (json_reader){
         .base = {NULL, claim_piece, read_piece, locate_row, release_piece, close_reader},

@@ -95,17 +95,19 @@ static void observe(json_shape *shape, const json_token *token, int depth, surve
         shape->scalar = convert_common_kind(shape->scalar, scalar_kind(token, state));
         return;
     }
-    shape->stays_json |= !state->options->infer || state->options->keep_json || depth > DEEPEST_TYPE;
+    shape->stays_json |=
+        !state->options->infer || state->options->keep_json || depth > DEEPEST_TYPE;
     if (!shape->stays_json && token->kind == TOKEN_ARRAY) {
         shape->element = shape->element ? shape->element : json_shape_new();
-        JSON_EACH_TOKEN(item, token) {
+        JSON_EACH_TOKEN (item, token) {
             observe(shape->element, item, depth + 1, state);
         }
     } else if (!shape->stays_json) {
         shape->has_objects = true;
         int index = -1;
-        JSON_EACH_NAME(name, token) {
-            index = find_member(shape, json_token_text(name, &state->memory), index + 1, MOST_MEMBERS);
+        JSON_EACH_NAME (name, token) {
+            index =
+                find_member(shape, json_token_text(name, &state->memory), index + 1, MOST_MEMBERS);
             if (index < 0) {
                 shape->stays_json = true;
                 return;
@@ -148,8 +150,9 @@ static weft_status observe_row(json_shape *shape, const json_chunk *chunk, const
     if (row->kind != TOKEN_OBJECT) {
         return observe_column(shape, span_of(JSON_ITEM_COLUMN), row, &index, state, err);
     }
-    JSON_EACH_NAME(name, row) {
-        TRY(observe_column(shape, json_token_text(name, &state->memory), name + 1, &index, state, err));
+    JSON_EACH_NAME (name, row) {
+        TRY(observe_column(shape, json_token_text(name, &state->memory), name + 1, &index, state,
+                           err));
     }
     return WEFT_OK;
 }
@@ -164,7 +167,8 @@ static weft_status observe_rows(json_shape *shape, json_chunk *chunk, size_t lim
         }
         // A document that has been parsed is looked at to its end.
         *whole = !row || json_skip_space(chunk->next) >= chunk->end;
-        if (!row || (chunk->item == chunk->items_end && (size_t)(chunk->next - chunk->text) > limit)) {
+        if (!row ||
+            (chunk->item == chunk->items_end && (size_t)(chunk->next - chunk->text) > limit)) {
             return WEFT_OK;
         }
         if (count % BATCH_ROWS == 0) {

@@ -1,7 +1,8 @@
 // Cuts a JSON file into chunks of whole documents, and walks a chunk's rows.
 //
 // Cutting is the serial part, so it parses nothing. In JSON lines it looks back from the end for a
-// line break between two brackets. Otherwise it counts brackets outside strings, 64 bytes at a time.
+// line break between two brackets. Otherwise it counts brackets outside strings, 64 bytes at a
+// time.
 #include "format/json.h"
 #include "format/text_encoding.h"
 
@@ -42,7 +43,8 @@ static weft_status read_routes(json_source *source, const json_object *settings,
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     JSON_EACH_ITEM (path, json_member(settings, "paths")) {
         json_route *route = NULL;
-        const char *text = json_object_is_type(path, json_type_string) ? json_object_get_string(path) : "";
+        const char *text =
+            json_object_is_type(path, json_type_string) ? json_object_get_string(path) : "";
         if (g_hash_table_add(seen, (char *)text)) {
             TRY(json_route_parse(text, &route, err));
             g_ptr_array_add(source->routes, route);
@@ -64,7 +66,8 @@ weft_status json_source_open(storage_input *input, const format_options *options
         .spares = g_async_queue_new_full(free_chunk),
     };
     TRY(read_routes(source, options->settings, err));
-    TRY(text_source_open(input, json_text(options->settings, "encodingName", NULL), &source->text, err));
+    TRY(text_source_open(input, json_text(options->settings, "encodingName", NULL), &source->text,
+                         err));
     *out = g_steal_pointer(&source);
     return WEFT_OK;
 }
@@ -87,7 +90,8 @@ const GPtrArray *json_source_routes(const json_source *source) {
 // No string holds a line break and no container lacks commas, so "}\n{" is always at the top.
 static size_t cut_between_lines(const char *text, size_t length) {
     size_t floor = length > LINE_SEARCH ? length - LINE_SEARCH : 0;
-    for (const char *end = text + length; (end = memrchr(text + floor, '\n', (size_t)(end - text) - floor));) {
+    for (const char *end = text + length;
+         (end = memrchr(text + floor, '\n', (size_t)(end - text) - floor));) {
         if ((*json_skip_space(end) | 0x20) != '{') {
             continue;
         }
@@ -139,7 +143,8 @@ static size_t cut_by_brackets(const char *text, size_t length, bool *in_array) {
     int64_t depth = top_is_array;
     size_t cut = 0;
     for (size_t block = 0; block < length; block += 64) {
-        for (uint64_t bits = brackets_outside_strings(text + block, &state); bits; bits &= bits - 1) {
+        for (uint64_t bits = brackets_outside_strings(text + block, &state); bits;
+             bits &= bits - 1) {
             size_t at = block + (size_t)__builtin_ctzll(bits);
             if ((text[at] | 0x20) == '{') {
                 top_is_array = depth++ == 0 ? text[at] == '[' : top_is_array;
@@ -179,7 +184,8 @@ static void advance_place(const char *text, const char *end, int64_t *line, int6
 static weft_status fill_chunk(json_source *source, json_chunk *chunk, size_t *length, size_t wanted,
                               weft_error *err) {
     while (!source->ended && *length < wanted) {
-        size_t goal = source->line + source->column > 2 ? wanted : CLAMP(*length * 32, FIRST_READ, wanted);
+        size_t goal =
+            source->line + source->column > 2 ? wanted : CLAMP(*length * 32, FIRST_READ, wanted);
         if (chunk->capacity < goal) {
             chunk->text = g_realloc(chunk->text, (chunk->capacity = goal) + JSON_PADDING);
         }
@@ -199,8 +205,12 @@ weft_status json_source_next(json_source *source, json_chunk **out, weft_error *
     }
     g_autoptr(json_chunk) chunk = g_async_queue_try_pop(source->spares);
     chunk = chunk ? chunk : g_new0(json_chunk, 1);
-    *chunk = (json_chunk){source, chunk->text, chunk->capacity, .tape = chunk->tape,
-                          .line = source->line, .column = source->column,
+    *chunk = (json_chunk){source,
+                          chunk->text,
+                          chunk->capacity,
+                          .tape = chunk->tape,
+                          .line = source->line,
+                          .column = source->column,
                           .place = source->in_array ? AFTER_ITEM : AT_TOP};
     size_t length = source->rest->len;
     if (chunk->capacity <= length) {
@@ -222,7 +232,8 @@ weft_status json_source_next(json_source *source, json_chunk **out, weft_error *
             break;
         }
     }
-    g_string_append_len(g_string_truncate(source->rest, 0), chunk->text + cut, (gssize)(length - cut));
+    g_string_append_len(g_string_truncate(source->rest, 0), chunk->text + cut,
+                        (gssize)(length - cut));
     memset(chunk->text + cut, 0, JSON_PADDING);
     chunk->next = chunk->text;
     chunk->end = chunk->text + cut;
@@ -304,9 +315,10 @@ static weft_status find_document(json_chunk *chunk, weft_error *err) {
             return WEFT_OK;
         } else {
             chunk->next = json_skip_space(text + 1);
-            return *text != ','               ? syntax_error(chunk, text, "expected ',' or ']'", err)
-                   : chunk->next >= chunk->end ? syntax_error(chunk, chunk->end, "expected a value", err)
-                                              : WEFT_OK;
+            return *text != ',' ? syntax_error(chunk, text, "expected ',' or ']'", err)
+                   : chunk->next >= chunk->end
+                       ? syntax_error(chunk, chunk->end, "expected a value", err)
+                       : WEFT_OK;
         }
     }
 }
@@ -341,16 +353,19 @@ static void find_items(json_chunk *chunk, json_purpose purpose, arena *memory) {
     }
     chunk->item = found && source->collection && found->kind == TOKEN_ARRAY ? found + 1 : found;
     chunk->items_end = found ? found + found->size : NULL;
-    if (!found && purpose != JSON_SURVEY && g_atomic_int_compare_and_exchange(&source->warned, 0, 1)) {
+    if (!found && purpose != JSON_SURVEY &&
+        g_atomic_int_compare_and_exchange(&source->warned, 0, 1)) {
         task_warn(source->options->task, "%s: a document with no %s gives no rows", source->address,
                   source->collection->text);
     }
 }
 
 // Leaves chunk->item NULL at the end.
-static weft_status find_row(json_chunk *chunk, json_purpose purpose, arena *memory, weft_error *err) {
+static weft_status find_row(json_chunk *chunk, json_purpose purpose, arena *memory,
+                            weft_error *err) {
     if (!chunk->invalid) {
-        chunk->invalid = chunk->text + text_valid_length(chunk->text, (size_t)(chunk->end - chunk->text));
+        chunk->invalid =
+            chunk->text + text_valid_length(chunk->text, (size_t)(chunk->end - chunk->text));
     }
     while (chunk->item == chunk->items_end) {
         chunk->item = chunk->items_end = NULL;

@@ -53,8 +53,11 @@ MUST_USE weft_status parquet_decode_plain(const parquet_source_leaf *source, byt
                                           size_t count, void *slots, arena *memory,
                                           weft_error *err);
 // A dictionary page's values as a column.
-MUST_USE weft_status parquet_decode_dictionary(const parquet_source_leaf *source, parquet_codec codec, const parquet_page_header *header, const uint8_t *body,
-                                               arena *memory, column_vector *out, weft_error *err);
+MUST_USE weft_status parquet_decode_dictionary(const parquet_source_leaf *source,
+                                               parquet_codec codec,
+                                               const parquet_page_header *header,
+                                               const uint8_t *body, arena *memory,
+                                               column_vector *out, weft_error *err);
 // Rewrites values of a DELTA encoding or of BYTE_STREAM_SPLIT as plain ones, of which there are at
 // most `most`. Any other encoding is refused.
 MUST_USE weft_status parquet_unfold(const parquet_leaf *leaf, parquet_encoding encoding,

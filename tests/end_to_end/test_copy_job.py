@@ -105,17 +105,17 @@ def test_each_step_to_files_gets_a_file_of_its_own(lake):
 
 def test_from_a_database_to_a_database(lake, postgres):
     configure(lake.weft, connections={"erp": {"type": "postgres", "url": postgres.url}})
-    postgres.run("CREATE TABLE sales (id int, changed timestamp)")
-    postgres.run("CREATE TABLE kept (id int CHECK (id < 10), changed timestamp)")
-    postgres.run("INSERT INTO sales VALUES (1, '2026-01-01 00:00:00.123456')")
+    postgres("CREATE TABLE sales (id int, changed timestamp)")
+    postgres("CREATE TABLE kept (id int CHECK (id < 10), changed timestamp)")
+    postgres("INSERT INTO sales VALUES (1, '2026-01-01 00:00:00.123456')")
     end = ("AzureSqlTable", DATABASE)
     write_job(lake, end, end, (table("sales", changeDataSettings=BY_TIME), table("kept")))
     assert [copied(lake), copied(lake)] == [1, 0]
-    postgres.run("INSERT INTO sales VALUES (20, '2026-01-02')")
+    postgres("INSERT INTO sales VALUES (20, '2026-01-02')")
     lake.weft.fails("run", "job")
-    postgres.run("UPDATE sales SET id = 2 WHERE id = 20")
+    postgres("UPDATE sales SET id = 2 WHERE id = 20")
     assert copied(lake) == 1
-    assert postgres.run("SELECT id FROM kept ORDER BY id") == [(1,), (2,)]
+    assert postgres("SELECT id FROM kept ORDER BY id") == [(1,), (2,)]
 
 
 @pytest.mark.parametrize(

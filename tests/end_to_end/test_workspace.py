@@ -77,7 +77,7 @@ def test_an_id_that_git_lacks_is_bound_to_an_item(weft, tmp_path):
     unknown = "00000000-1111-2222-3333-444444444444"
     fabric_pipeline(tmp_path, "child", answering("found"), **ANSWER)
     fabric_pipeline(tmp_path, "parent", [execute("Call", unknown)])
-    assert '"type": "item"' in weft.fails("run", "parent")
+    assert '"type": "item"' in weft.fails("run", "parent", status=2)
     configure(weft, connections={unknown: {"type": "item", "name": "child"}})
     assert last_input(weft.json("run", "parent")) == "found"
 

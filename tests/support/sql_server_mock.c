@@ -99,8 +99,9 @@ static SQLRETURN read_result(statement *s) {
         }
         s->cursor = !strcmp(kind, "when") ? NULL : s->cursor;
     }
-    return !s->state ? SQL_SUCCESS
-           : s->refused || !strcmp(s->state, "01000") ? SQL_SUCCESS_WITH_INFO : SQL_ERROR;
+    return !s->state                                  ? SQL_SUCCESS
+           : s->refused || !strcmp(s->state, "01000") ? SQL_SUCCESS_WITH_INFO
+                                                      : SQL_ERROR;
 }
 
 static void log_value(FILE *log, const binding *b, size_t row) {
@@ -115,8 +116,10 @@ static void log_value(FILE *log, const binding *b, size_t row) {
         fprintf(log, "\t%04d-%02d-%02d %02d:%02d:%02d.%09u", t->year, t->month, t->day, t->hour,
                 t->minute, t->second, t->fraction);
     } else {
-        fprintf(log, "\t%ld", b->c_type == SQL_C_SBIGINT ? *(long *)cell
-                              : b->c_type == SQL_C_SLONG ? *(int *)cell : *cell);
+        fprintf(log, "\t%ld",
+                b->c_type == SQL_C_SBIGINT ? *(long *)cell
+                : b->c_type == SQL_C_SLONG ? *(int *)cell
+                                           : *cell);
     }
 }
 
@@ -242,7 +245,8 @@ SQLRETURN SQLBindParameter(SQLHSTMT handle, SQLUSMALLINT number, SQLSMALLINT dir
     if ((sql_type == SQL_WVARCHAR && size > 4000) || (sql_type == SQL_VARBINARY && size > 8000)) {
         return fail(s, "HY104", "Invalid precision value");
     }
-    s->parameters[number] = (binding){c_type, sql_type, digits, direction, size, cells, width, lengths};
+    s->parameters[number] =
+        (binding){c_type, sql_type, digits, direction, size, cells, width, lengths};
     return SQL_SUCCESS;
 }
 
@@ -262,28 +266,32 @@ SQLRETURN SQLSetStmtAttrW(SQLHSTMT handle, SQLINTEGER name, SQLPOINTER value, SQ
 }
 
 SQLRETURN SQLGetDiagRecW(SQLSMALLINT kind, SQLHANDLE handle, SQLSMALLINT record, SQLWCHAR *state,
-                         SQLINTEGER *native, SQLWCHAR *text, SQLSMALLINT room, SQLSMALLINT *length) {
+                         SQLINTEGER *native, SQLWCHAR *text, SQLSMALLINT room,
+                         SQLSMALLINT *length) {
     statement *s = handle;
     char message[512];
     if (record > 1 || !s->state) {
         return SQL_NO_DATA;
     }
-    snprintf(message, sizeof message, "[Microsoft][ODBC Driver 18 for SQL Server][SQL Server]%s", s->message);
+    snprintf(message, sizeof message, "[Microsoft][ODBC Driver 18 for SQL Server][SQL Server]%s",
+             s->message);
     widen(s->state, state, 6);
     *native = 0;
     *length = (SQLSMALLINT)widen(message, text, room);
     return SQL_SUCCESS;
 }
 
-SQLRETURN SQLGetDiagFieldW(SQLSMALLINT kind, SQLHANDLE handle, SQLSMALLINT record, SQLSMALLINT field,
-                           SQLPOINTER value, SQLSMALLINT room, SQLSMALLINT *length) {
+SQLRETURN SQLGetDiagFieldW(SQLSMALLINT kind, SQLHANDLE handle, SQLSMALLINT record,
+                           SQLSMALLINT field, SQLPOINTER value, SQLSMALLINT room,
+                           SQLSMALLINT *length) {
     return SQL_NO_DATA;
 }
 
 SQLRETURN SQLGetInfoW(SQLHDBC link, SQLUSMALLINT kind, SQLPOINTER value, SQLSMALLINT room,
                       SQLSMALLINT *length) {
     const char *text = kind == SQL_DBMS_NAME         ? "Microsoft SQL Server"
-                       : kind == SQL_DRIVER_ODBC_VER ? "03.80" : NULL;
+                       : kind == SQL_DRIVER_ODBC_VER ? "03.80"
+                                                     : NULL;
     size_t units = text ? widen(text, value, room / 2) : 0;
     if (length) {
         *length = (SQLSMALLINT)(2 * units);
@@ -292,7 +300,8 @@ SQLRETURN SQLGetInfoW(SQLHDBC link, SQLUSMALLINT kind, SQLPOINTER value, SQLSMAL
 }
 
 SQLRETURN SQLDriverConnectW(SQLHDBC link, SQLHWND window, SQLWCHAR *text, SQLSMALLINT length,
-                            SQLWCHAR *out, SQLSMALLINT room, SQLSMALLINT *used, SQLUSMALLINT prompt) {
+                            SQLWCHAR *out, SQLSMALLINT room, SQLSMALLINT *used,
+                            SQLUSMALLINT prompt) {
     char pairs[4096];
     strcpy(folder, strstr(narrow(text, (size_t)length, pairs), "Database=") + 9);
     return SQL_SUCCESS;

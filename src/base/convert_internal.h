@@ -39,9 +39,6 @@ enum { NUMBER_GROUP = 64 };
 uint64_t number_read_group(const byte_span *spans, bool is_real, void *out);
 
 // Each returns the end of what it wrote.
-char *number_print_integer(char *out, int64_t value);
-char *number_print_real(char *out, double value, bool single);
-char *number_print_decimal(char *out, decimal_digits digits, int scale);
 char *calendar_print_date(char *out, int64_t days);
 char *calendar_print_time(char *out, int64_t microseconds);
 char *calendar_print_timestamp(char *out, int64_t microseconds);

@@ -189,7 +189,7 @@ weft_status datetime_format(GString *out, datetime value, const char *format,
                          "'%s' is not a standard date format (a lone field is written '%%%s')",
                          format, format);
     }
-    datetime_fields fields = datetime_split(value.ticks);
+    datetime_fields fields = datetime_split_in(culture, value.ticks);
     for (const char *next = pattern; *next;) {
         datetime_token token;
         if (!datetime_next_token(&next, culture, &token)) {

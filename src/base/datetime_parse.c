@@ -50,7 +50,8 @@ static const char *end_of_word(const date_reader *reader, const char *word) {
     for (; *word; word = g_utf8_next_char(word), text = g_utf8_next_char(text)) {
         gunichar letter = g_utf8_get_char_validated(text, reader->end - text);
         if (g_unichar_tolower(letter) != g_unichar_tolower(g_utf8_get_char(word))) {
-            return reader->next;
+            return strcmp(word, ".") == 0 ? text
+                                          : reader->next; // An abbreviation may lack its dot.
         }
     }
     return text;
@@ -72,11 +73,12 @@ static int read_name(date_reader *reader, const char *const *names, int count) {
 }
 
 static bool read_month_name(date_reader *reader, const datetime_culture *culture) {
-    const char *names[36];
+    const char *names[48];
     memcpy(names, culture->months, sizeof culture->months);
     memcpy(names + 12, culture->months_after_day, sizeof culture->months);
     memcpy(names + 24, culture->short_months, sizeof culture->months);
-    int index = read_name(reader, names, 36);
+    memcpy(names + 36, culture->other_short_months, sizeof culture->months);
+    int index = read_name(reader, names, names[36] ? 48 : 36);
     if (index != ABSENT) {
         reader->fields.month = index % 12 + 1;
     }
@@ -242,6 +244,20 @@ static bool read_loose_number(date_reader *reader, loose_date *date) {
     return true;
 }
 
+// The words that a culture's long dates have between their fields, such as "de".
+static bool read_filler(date_reader *reader) {
+    const char *pattern = reader->culture->patterns[1];
+    datetime_token token;
+    while (*pattern && datetime_next_token(&pattern, reader->culture, &token)) {
+        char word[16];
+        g_strlcpy(word, token.text ? token.text : "", MIN((size_t)token.count + 1, sizeof word));
+        if (token.count > 1 && read_name(reader, (const char *[]){g_strstrip(word)}, 1) != ABSENT) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool read_loose_word(date_reader *reader, loose_date *date) {
     const datetime_culture *cultures[] = {reader->culture, datetime_culture_or_invariant(NULL)};
     for (size_t i = 0; i < ARRAY_LENGTH(cultures); i++) {
@@ -258,7 +274,8 @@ static bool read_loose_word(date_reader *reader, loose_date *date) {
             return true;
         }
     }
-    return read_zone(reader) || (accept(reader, "Tt") && g_ascii_isdigit(peek(reader)));
+    return read_filler(reader) || read_zone(reader) ||
+           (accept(reader, "Tt") && g_ascii_isdigit(peek(reader)));
 }
 
 // The order of 'd', 'M' and 'y' that the numbers stand in, or NULL if they make no date.
@@ -327,6 +344,9 @@ bool datetime_read(byte_span text, const char *format, const datetime_culture *c
         return false;
     }
     datetime_fields *fields = &reader.fields;
+    // A year that the text lacks is Gregorian.
+    const datetime_culture *calendar =
+        fields->year == ABSENT ? datetime_culture_or_invariant(NULL) : reader.culture;
     if (fields->year == ABSENT) {
         fields->year = reader.has_date && this_year ? this_year : 1;
     }
@@ -336,7 +356,7 @@ bool datetime_read(byte_span text, const char *format, const datetime_culture *c
     if (reader.day_half != ABSENT && fields->hour <= 12) {
         fields->hour = fields->hour % 12 + 12 * reader.day_half;
     }
-    if (!datetime_join(fields, &reader.value.ticks)) {
+    if (!datetime_join_in(calendar, fields, &reader.value.ticks)) {
         return false;
     }
     *out = (datetime_reading){reader.value, reader.has_date, reader.has_time};

@@ -11,6 +11,7 @@ struct datetime_culture {
     const char *months[12];
     const char *months_after_day[12]; // Many languages decline a month's name beside a day.
     const char *short_months[12];
+    const char *other_short_months[12]; // ICU's, where Windows has its own. Only read.
     const char *days[7];
     const char *short_days[7];
     const char *day_halves[2];
@@ -18,10 +19,15 @@ struct datetime_culture {
     const char *date_separator;
     const char *time_separator;
     int first_day_of_week;
+    const char *calendar; // An ICU locale that names it; NULL for the Gregorian.
     const char *patterns[sizeof CULTURE_FORMATS - 1];
 };
 
 const datetime_culture *datetime_culture_or_invariant(const datetime_culture *culture);
+// datetime_split and datetime_join in the culture's own calendar.
+datetime_fields datetime_split_in(const datetime_culture *culture, int64_t ticks);
+bool datetime_join_in(const datetime_culture *culture, const datetime_fields *fields,
+                      int64_t *ticks);
 // The custom pattern that a format stands for, or NULL for an unknown standard format.
 // Replaces *culture with the one that applies to it.
 const char *datetime_expand_format(const char *format, const datetime_culture **culture);

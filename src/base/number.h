@@ -31,6 +31,12 @@ typedef enum { LOSE_NOTHING, LOSE_BY_ROUNDING, LOSE_BY_CUTTING } digit_loss;
 bool exact_to_scaled(const exact_number *number, int precision, int scale, digit_loss loss,
                      decimal_digits *out);
 
+// Invariant text that reads back as the same number, of at most CONVERT_LONGEST_PRINT bytes. Each
+// returns the end of what it wrote.
+char *number_print_integer(char *out, int64_t value);
+char *number_print_real(char *out, double value, bool single);
+char *number_print_decimal(char *out, decimal_digits digits, int scale);
+
 // A culture's marks, from ICU. They live as long as the process.
 typedef struct {
     const char *decimal_mark;

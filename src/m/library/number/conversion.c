@@ -175,6 +175,11 @@ static m_value to_logical(G_GNUC_UNUSED m_session *m, m_value value,
 }
 
 m_value m_format_number(m_value number, const char *format, const m_culture *culture) {
+    double real = m_real(number);
+    if (!format && fabs(real) < 1e15 && number.form == M_DOUBLE && real == trunc(real)) {
+        char digits[CONVERT_LONGEST_PRINT];
+        return m_text_of(digits, (size_t)(number_print_integer(digits, (int64_t)real) - digits));
+    }
     GString *text = m_scratch_text();
     format = format ? format : "R";
     if (number.form == M_DOUBLE) {

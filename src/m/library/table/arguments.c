@@ -37,22 +37,11 @@ bool table_selects(table_selection selection, size_t column) {
     return false;
 }
 
-static m_value fail_range(m_value given, const char *parameter) {
-    return m_fail_with("Expression.Error", given, "The '%s' argument is out of range.", parameter);
-}
-
 m_value table_read_choice(m_value given, int last, const char *parameter, int *out) {
     size_t choice = (size_t)*out;
-    M_CHECK(given.kind == M_NULL ? given : table_read_count(given, parameter, &choice));
+    M_CHECK(given.kind == M_NULL ? given : m_count_read(given, parameter, &choice));
     *out = (int)MIN(choice, (size_t)last);
-    return choice <= (size_t)last ? M_NULL_VALUE : fail_range(given, parameter);
-}
-
-m_value table_read_count(m_value given, const char *parameter, size_t *out) {
-    int64_t count = 0;
-    M_CHECK(m_whole(given, INT64_MIN, INT64_MAX, &count));
-    *out = (size_t)count;
-    return count >= 0 ? M_NULL_VALUE : fail_range(given, parameter);
+    return choice <= (size_t)last ? M_NULL_VALUE : m_fail_with("Expression.Error", given, "The '%s' argument is out of range.", parameter);
 }
 
 m_value table_read_entries(m_session *m, m_value given, size_t fewest, size_t most,
@@ -88,7 +77,7 @@ m_value table_read_type(m_session *m, m_value given, size_t usual, const m_type 
     if (given.kind == M_LIST) {
         M_CHECK(table_read_names(m, given, &names));
     } else if (given.kind == M_NUMBER || given.kind == M_NULL) {
-        M_CHECK(given.kind == M_NULL ? given : table_read_count(given, "columns", &usual));
+        M_CHECK(given.kind == M_NULL ? given : m_count_read(given, "columns", &usual));
         while (names.count < MIN(usual, TABLE_MOST_COLUMNS + 1)) {
             m_vector_add(&names, m_printf("Column%zu", names.count + 1));
         }
@@ -104,10 +93,23 @@ m_value table_read_type(m_session *m, m_value given, size_t usual, const m_type 
     return table_shape_type(&shape, NULL, out);
 }
 
-m_value table_test(m_session *m, m_value condition, m_value row) {
-    m_value verdict = m_invoke(m, condition, &row, 1);
-    if (G_LIKELY(verdict.kind == M_LOGICAL || verdict.kind == M_ERROR)) {
-        return verdict;
+m_value table_fail_repeated(m_value name) {
+    return m_fail_with("Expression.Error", name, "The column '%s' is specified more than once.", name.text->bytes);
+}
+
+m_value table_optional(m_session *m, m_value raw, m_kind kind) {
+    m_value value = m_force(m, raw);
+    return value.kind == M_NULL ? value : m_expect(m, value, kind);
+}
+
+const m_names *table_selected_names(const m_table *table, table_selection selection) {
+    m_vector names = {0};
+    while (names.count < selection.count) {
+        m_vector_add(&names, m_name(table->names, selection.indexes[names.count]));
     }
-    return verdict.kind == M_NULL ? m_logical(false) : m_fail_conversion(verdict, M_LOGICAL);
+    return m_names_of(names.items, names.count, NULL);
+}
+
+m_value table_select_key(m_session *m, const m_table *table, m_value given, table_selection *out) {
+    return given.kind == M_NULL ? m_fail_conversion(given, M_LIST) : table_select(m, table, given, out);
 }

@@ -70,20 +70,13 @@ static m_value reorder_columns(const m_call *call) {
     return table_project(table, &shape);
 }
 
-static m_value append_column(m_table *table, table_column column) {
-    M_CHECK(table_check_new_name(table, column.name));
-    table_shape shape = table_shape_of(table);
-    table_shape_add(&shape, column);
-    return table_project(table, &shape);
-}
-
 static m_value add_column(const m_call *call) {
     const m_value *arguments = call->arguments;
     table_column column = table_new_column(
         arguments[1], arguments[3].kind == M_NULL ? table_result_type(arguments[2]) : arguments[3]);
     column.compute = table_call_on;
     column.operand = arguments[2];
-    return append_column(arguments[0].table, column);
+    return table_append_column(arguments[0].table, column);
 }
 
 static m_value duplicate_column(const m_call *call) {
@@ -93,7 +86,7 @@ static m_value duplicate_column(const m_call *call) {
     table_column column = table_kept(arguments[0].table, index);
     column.name = arguments[2];
     column.type = arguments[3].kind == M_NULL ? column.type : arguments[3];
-    return append_column(arguments[0].table, column);
+    return table_append_column(arguments[0].table, column);
 }
 
 typedef struct {
@@ -115,7 +108,7 @@ static m_value next_numbered(m_session *m, m_rows *rows) {
 static m_value add_index_column(const m_call *call) {
     const m_value *arguments = call->arguments;
     m_value member = arguments[4].kind == M_NULL ? m_primitive_type(M_NUMBER, false) : arguments[4];
-    M_LET(wider, append_column(arguments[0].table, table_new_column(arguments[1], member)));
+    M_LET(wider, table_append_column(arguments[0].table, table_new_column(arguments[1], member)));
     const m_type *type = wider.table->type;
     type = table_type_with_key(type,
                                (m_key){m_names_of(&arguments[1], 1, NULL), type->key_count == 0});

@@ -162,7 +162,7 @@ static m_value from_value(const m_call *call) {
     M_CHECK(m_check_options(call->arguments[1], (const char *[]){"DefaultColumnName", NULL}));
     M_LET(name, m_option(m, call->arguments[1], "DefaultColumnName"));
     if (value.kind == M_TABLE || value.kind == M_RECORD) {
-        return value.kind == M_TABLE ? value : M_CALL(m, "Record.ToTable", value);
+        return value.kind == M_TABLE ? table_retyped(value.table, value.table->type) : M_CALL(m, "Record.ToTable", value);
     }
     m_value column = value.kind == M_LIST ? value : M_LIST_OF(value);
     m_value item = value.kind == M_LIST   ? m_type_of(value).type->item
@@ -172,22 +172,6 @@ static m_value from_value(const m_call *call) {
     const m_type *type = m_table_type(m_names_of(&text, 1, NULL),
                                       item.kind == M_TYPE ? m_duplicate(&item, sizeof item) : NULL);
     return TABLE_STEP(type, NULL, next_zipped, zipping, .lists = M_LIST_OF(column).list->items);
-}
-
-// The narrowest type that holds both.
-static m_value unite(m_value left, m_value right) {
-    const m_type *a = left.type;
-    const m_type *b = right.type;
-    if (a->kind != b->kind && a->kind != M_NULL && b->kind != M_NULL) {
-        return m_primitive_type(M_ANY, true);
-    }
-    bool is_same =
-        g_strcmp0(a->claim, b->claim) == 0 &&
-        (a->names == b->names || (a->names && b->names && m_names_equal(a->names, b->names)));
-    m_value type = a->kind == M_NULL              ? right
-                   : b->kind == M_NULL || is_same ? left
-                                                  : m_primitive_type(a->kind, false);
-    return a->nullable || b->nullable ? m_nullable_type(type) : type;
 }
 
 static m_value unite_columns(m_session *m, m_list *tables, const m_type **out) {
@@ -201,7 +185,7 @@ static m_value unite_columns(m_session *m, m_list *tables, const m_type **out) {
             table_column column = table_kept(table.table, i);
             M_LET(is_known, m_index_add(m, &seen, column.name, &number));
             if (is_known.logical) {
-                shape.columns[number].type = unite(shape.columns[number].type, column.type);
+                shape.columns[number].type = table_unite_types(shape.columns[number].type, column.type);
                 uses.items[number].integer++;
             } else {
                 table_shape_add(&shape, column);

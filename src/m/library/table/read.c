@@ -123,7 +123,7 @@ static m_value matches(const m_call *call) {
     m_rows *rows = NULL;
     M_CHECK(m_table_open(call->m, call->arguments[0].table, &rows));
     M_EACH_ROW (row, call->m, rows) {
-        M_LET(verdict, table_test(call->m, call->arguments[1], row));
+        M_LET(verdict, m_satisfies(call->m, call->arguments[1], row));
         if (verdict.logical == call->variant) {
             m_rows_close(call->m, rows);
             return verdict;

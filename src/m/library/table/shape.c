@@ -116,10 +116,13 @@ m_value table_open_as(m_session *m, m_table *input, const m_names *names, m_rows
     return m_table_open(m, input, &(*out)->input);
 }
 
-m_value table_check_new_name(const m_table *table, m_value name) {
-    return m_names_find(table->names, name.text) < 0
-               ? M_NULL_VALUE
-               : m_fail("The column '%s' already exists in the table.", name.text->bytes);
+m_value table_append_column(m_table *table, table_column column) {
+    if (m_names_find(table->names, column.name.text) >= 0) {
+        return m_fail("The column '%s' already exists in the table.", column.name.text->bytes);
+    }
+    table_shape shape = table_shape_of(table);
+    table_shape_add(&shape, column);
+    return table_project(table, &shape);
 }
 
 const m_type *table_type_with_key(const m_type *type, m_key key) {
@@ -141,6 +144,27 @@ m_value table_result_type(m_value function) {
     return function.function->type->item;
 }
 
+m_value table_text_result_type(m_value function) {
+    bool is_made = !function.function->lambda && !function.function->builtin;
+    return is_made ? m_primitive_type(M_TEXT, true) : m_primitive_type(M_ANY, true);
+}
+
 m_value table_call_on(m_session *m, m_value function, m_value argument) {
     return m_invoke(m, function, &argument, 1);
 }
+
+m_value table_unite_types(m_value left, m_value right) {
+    const m_type *a = left.type;
+    const m_type *b = right.type;
+    if (a->kind != b->kind && a->kind != M_NULL && b->kind != M_NULL) {
+        return m_primitive_type(M_ANY, true);
+    }
+    bool is_same =
+        g_strcmp0(a->claim, b->claim) == 0 &&
+        (a->names == b->names || (a->names && b->names && m_names_equal(a->names, b->names)));
+    m_value type = a->kind == M_NULL              ? right
+                   : b->kind == M_NULL || is_same ? left
+                                                  : m_primitive_type(a->kind, false);
+    return a->nullable || b->nullable ? m_nullable_type(type) : type;
+}
+

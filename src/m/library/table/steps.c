@@ -61,7 +61,7 @@ static m_value open_step(m_session *m, const m_table *table, m_rows **out) {
 m_value table_step_of(const m_type *type, m_table *source, m_value (*next)(m_session *, m_rows *),
                       const void *step, size_t size) {
     table_step *model = m_duplicate(step, size);
-    *model = (table_step){{next}, source, type->names, size};
+    *model = (table_step){{next, .close = model->rows.close}, source, type->names, size};
     return m_table_of(type, open_step, model);
 }
 

@@ -76,7 +76,7 @@ static m_value first_argument(const m_call *call) {
 }
 
 static m_value fail_internal(const m_call *call) {
-    return m_fail_fatally(WEFT_UNSUPPORTED, "%s is internal to Power Query, and weft does not have it.", call->builtin->name);
+    return m_fail_fatally(WEFT_UNSUPPORTED, "%s serves Power Query's own connectors and hosts, and weft does not have it.", call->builtin->name);
 }
 
 const m_builtin table_buffer_builtins[] = {
@@ -89,6 +89,7 @@ const m_builtin table_buffer_builtins[] = {
     {"Table.ReplaceRelationshipIdentity", "(value as any, identity as text) as any", first_argument},
     {"Table.ConformToPageReader", "(table as table, shapingFunction as function) as table", fail_internal},
     {"Table.FilterWithDataTable", "(table as table, dataTableIdentifier as text) as any", fail_internal},
+    {"Tables.GetRelationships", "(tables as table, optional dataColumn as nullable text) as table", fail_internal},
     {"BufferMode.Eager", .variant = BUFFER_EAGER},
     {"BufferMode.Delayed", .variant = BUFFER_DELAYED},
     {NULL},

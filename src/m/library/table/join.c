@@ -153,7 +153,7 @@ static m_value next_pair(m_session *m, m_rows *rows) {
 static bool is_shared_key(const table_join *join, size_t column, int namesake) {
     table_selection left = join->sides[LEFT].key.columns;
     table_selection right = join->sides[RIGHT].key.columns;
-    for (size_t i = 0; join->kind == JOIN_INNER && i < left.count; i++) {
+    for (size_t i = 0; join->kind == JOIN_INNER && join->match == match_equal_keys && i < left.count; i++) {
         if (right.indexes[i] == column && (int)left.indexes[i] == namesake) {
             return true;
         }

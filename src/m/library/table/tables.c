@@ -5,8 +5,10 @@ extern const m_builtin table_buffer_builtins[];
 extern const m_builtin table_cell_builtins[];
 extern const m_builtin table_column_builtins[];
 extern const m_builtin table_construction_builtins[];
+extern const m_builtin table_description_builtins[];
 extern const m_builtin table_expansion_builtins[];
 extern const m_builtin table_fill_builtins[];
+extern const m_builtin table_fuzzy_builtins[];
 extern const m_builtin table_group_builtins[];
 extern const m_builtin table_join_builtins[];
 extern const m_builtin table_match_builtins[];
@@ -21,8 +23,10 @@ table_buffer_builtins,
 table_cell_builtins,
 table_column_builtins,
 table_construction_builtins,
+table_description_builtins,
 table_expansion_builtins,
 table_fill_builtins,
+table_fuzzy_builtins,
 table_group_builtins,
 table_join_builtins,
 table_match_builtins,

@@ -60,6 +60,7 @@ static const windows_culture windows_cultures[] = {
      {"dd/MM/yyyy", NULL, "hh:mm tt", "hh:mm:ss tt"},
      "ene. feb. mar. abr. may. jun. jul. ago. sep. oct. nov. dic."},
     {"fa-", .calendar = "persian"},
+    {"fr-CA", {NULL, NULL, "HH:mm", "HH:mm:ss"}},
     {"ja-", {NULL, "yyyy'年'M'月'd'日'"}, "1 2 3 4 5 6 7 8 9 10 11 12"},
     {"ko-", {"yyyy-MM-dd"}, "1 2 3 4 5 6 7 8 9 10 11 12"},
     {"nl-NL", {"d-M-yyyy"}, "jan feb mrt apr mei jun jul aug sep okt nov dec"},

@@ -249,9 +249,12 @@ static bool read_filler(date_reader *reader) {
     const char *pattern = reader->culture->patterns[1];
     datetime_token token;
     while (*pattern && datetime_next_token(&pattern, reader->culture, &token)) {
-        char word[16];
-        g_strlcpy(word, token.text ? token.text : "", MIN((size_t)token.count + 1, sizeof word));
-        if (token.count > 1 && read_name(reader, (const char *[]){g_strstrip(word)}, 1) != ABSENT) {
+        char word[32] = "";
+        if (token.letter || token.count < 2 || token.count >= (int)sizeof word) {
+            continue;
+        }
+        memcpy(word, token.text, (size_t)token.count);
+        if (read_name(reader, (const char *[]){g_strstrip(word)}, 1) != ABSENT) {
             return true;
         }
     }

@@ -35,14 +35,25 @@ static bool read_freely(m_session *m, byte_span text, const m_culture *culture,
            datetime_read(text, NULL, culture->dates, datetime_split(m->now).year, out);
 }
 
+static bool suits(const datetime_reading *reading, m_kind kind) {
+    return !(kind == M_DATE && reading->has_time) && !(kind == M_TIME && reading->has_date);
+}
+
+static bool read_by_any(byte_span text, const char *const *formats, const datetime_culture *culture,
+                        m_kind kind, datetime_reading *out) {
+    while (*formats &&
+           !(datetime_read(convert_trim(text), *formats, culture, 0, out) && suits(out, kind))) {
+        formats++;
+    }
+    return *formats != NULL;
+}
+
 static bool read_by_best_effort(m_session *m, byte_span text, m_kind kind, const m_culture *culture,
                                 datetime_reading *out) {
-    bool is_read = read_freely(m, text, culture, out);
-    for (const char *const *format = kind == M_TIME ? compact_times : compact_dates;
-         !is_read && *format; format++) {
-        is_read = datetime_read(convert_trim(text), *format, NULL, 0, out);
-    }
-    return is_read && !(kind == M_DATE && out->has_time) && !(kind == M_TIME && out->has_date);
+    static const char *const own_formats[] = {"G", "g", "T", "t", "D", "F", "f", NULL};
+    return (read_freely(m, text, culture, out) && suits(out, kind)) ||
+           read_by_any(text, kind == M_TIME ? compact_times : compact_dates, NULL, kind, out) ||
+           read_by_any(text, own_formats, culture->dates, kind, out);
 }
 
 // M_ABSENT if its local time lies outside the calendar.

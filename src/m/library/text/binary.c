@@ -149,13 +149,13 @@ static m_value binary_split(const m_call *call) {
 }
 
 #define OF_BINARY "(binary as nullable binary"
-#define ENCODING ", optional encoding as nullable number"
 
 const m_builtin m_binaries[] = {
-    {"Binary.From", "(value as any" ENCODING ") as nullable binary", binary_from,
+    {"Binary.From", "(value as any" WITH_ENCODING ") as nullable binary", binary_from,
      .keeps_null = true},
-    {"Binary.FromText", OF_TEXT ENCODING ") as nullable binary", binary_from, .keeps_null = true},
-    {"Binary.ToText", OF_BINARY ENCODING TO_TEXT, binary_to_text, .keeps_null = true},
+    {"Binary.FromText", OF_TEXT WITH_ENCODING ") as nullable binary", binary_from,
+     .keeps_null = true},
+    {"Binary.ToText", OF_BINARY WITH_ENCODING TO_TEXT, binary_to_text, .keeps_null = true},
     {"Binary.FromList", "(list as list) as binary", binary_from_list},
     {"Binary.ToList", "(binary as binary) as list", binary_to_list},
     {"Binary.Length", OF_BINARY ") as nullable number", binary_length, .keeps_null = true},

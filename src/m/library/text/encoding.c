@@ -163,15 +163,14 @@ static m_value json_from_value(const m_call *call) {
     return m_encode_text(text_finish(json).text, call->arguments[1], false);
 }
 
-#define ENCODING ", optional encoding as nullable number"
-
 const m_builtin m_text_encodings[] = {
-    {"Text.FromBinary", "(binary as nullable binary" ENCODING TO_TEXT, text_from_binary,
+    {"Text.FromBinary", "(binary as nullable binary" WITH_ENCODING TO_TEXT, text_from_binary,
      .keeps_null = true},
     {"Text.ToBinary",
-     OF_TEXT ENCODING ", optional includeByteOrderMark as nullable logical) as nullable binary",
+     OF_TEXT WITH_ENCODING
+     ", optional includeByteOrderMark as nullable logical) as nullable binary",
      text_to_binary, .keeps_null = true},
-    {"Json.FromValue", "(value as any" ENCODING ") as binary", json_from_value},
+    {"Json.FromValue", "(value as any" WITH_ENCODING ") as binary", json_from_value},
     {"TextEncoding.Utf8", .variant = M_UTF8},
     {"TextEncoding.Utf16", .variant = M_UTF16},
     {"TextEncoding.Unicode", .variant = M_UTF16},

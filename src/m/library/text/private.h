@@ -10,9 +10,10 @@ extern const m_builtin m_text_slices[], m_text_transforms[], m_text_searches[], 
     m_lines[], m_uris[], m_binaries[], m_compressions[], m_binary_contents[], m_binary_formats[];
 
 #define NOT_FOUND SIZE_MAX
-// The start of most signatures.
+// Parts of many signatures.
 #define OF_TEXT "(text as nullable text"
 #define TO_TEXT ") as nullable text"
+#define WITH_ENCODING ", optional encoding as nullable number"
 // For m_function_of.
 #define CAPTURE(...) m_duplicate((m_value[]){__VA_ARGS__}, sizeof((m_value[]){__VA_ARGS__}))
 

@@ -111,13 +111,33 @@ weft_status database_primary_key(database *connection, const char *table, GStrv 
     return WEFT_OK;
 }
 
+static const sql_dialect *dialect_of(const database *connection) {
+    return connection ? connection->dialect : &sql_postgres;
+}
+
+void database_write_value(const database *connection, GString *sql, const column_vector *value) {
+    type_kind kind = value->field->kind;
+    g_autoptr(GString) text = g_string_new(NULL);
+    convert_write_text(text, value, 0);
+    if (text->len > 0 && kind >= TYPE_INT8 && kind <= TYPE_INT64) {
+        g_string_append_printf(sql, *text->str == '-' ? "(%s)" : "%s", text->str);
+        return;
+    }
+    g_string_append(sql, column_is_valid(value, 0) ? "CAST(" : "CAST(NULL");
+    if (column_is_valid(value, 0)) {
+        sql_write_text(dialect_of(connection), sql, text->str);
+    }
+    sql_write_type(dialect_of(connection), g_string_append(sql, " AS "), value->field);
+    g_string_append_c(sql, ')');
+}
+
 void database_write_name(const database *connection, GString *sql, const char *name) {
-    sql_write_name(connection->dialect, sql, name);
+    sql_write_name(dialect_of(connection), sql, name);
 }
 
 void database_write_table(const database *connection, GString *sql, const json_object *table) {
     g_auto(GStrv) path = sql_table_path(table);
-    sql_write_path(connection->dialect, sql, path);
+    sql_write_path(dialect_of(connection), sql, path);
 }
 
 weft_status database_table_name(const database *connection, const json_object *table, char **out,

@@ -70,7 +70,11 @@ MUST_USE weft_status database_read_script(const char *path, char **out, weft_err
 // Runs a statement of the connection's own SQL. *out is NULL if it gives no rows.
 MUST_USE weft_status database_query(database *connection, const char *sql, row_reader **out,
                                     weft_error *err);
-// For callers that build SQL: a name, or a table of a dataset, quoted for this connection.
+// Whether a source reads all of a table in one piece, with no query or procedure of its own.
+bool database_reads_table(const json_object *table, const json_object *settings);
+// For callers that build SQL: a name, a table of a dataset, or a column's first value, which is not
+// binary or nested, quoted for this connection. With no connection, as for PostgreSQL.
+void database_write_value(const database *connection, GString *sql, const column_vector *value);
 void database_write_name(const database *connection, GString *sql, const char *name);
 void database_write_table(const database *connection, GString *sql, const json_object *table);
 // The parts of the name of a dataset's table, unquoted; none if it names none. The caller frees

@@ -24,6 +24,11 @@ static const char *find_query(const json_object *settings) {
     return NULL;
 }
 
+bool database_reads_table(const json_object *table, const json_object *settings) {
+    return table && !find_query(settings) && !json_member(settings, "partitionOption") &&
+           !*json_text(settings, "sqlReaderStoredProcedureName", "");
+}
+
 // The statement that sets the source's isolation level, or NULL.
 static weft_status isolation_statement(const database *connection, const json_object *settings,
                                        char **out, weft_error *err) {

@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 
 typedef struct {
-    const char *name; // "bytes", "splice", "stream" or "duckdb".
+    const char *name; // "bytes", "splice", "stream", "source" or "duckdb".
     const char *reason;
 } engine_route;
 

@@ -146,7 +146,23 @@ static weft_status open_table(source_input *input, weft_error *err) {
         TRY(delta_version_at(scan->from.store, scan->time, task, &version, err));
     }
     TRY(delta_load(scan->from.store, version, task, &input->snapshot, err));
-    return lakehouse_open_reader(input->snapshot, task, &input->rows, err);
+    return lakehouse_open_reader(input->snapshot, input->run->read_options.needed, task,
+                                 &input->rows, err);
+}
+
+static weft_status open_database(source_input *input, weft_error *err) {
+    const plan_run *run = input->run;
+    const plan_end *from = &run->plan->scan.from;
+    TRY(run_connect(run, from, &input->connection, err));
+    if (!run->sent) {
+        return database_open_reader(input->connection, from->table, from->settings, &input->rows,
+                                    err);
+    }
+    g_autofree char *sql = sending_query(run->sent, run->read_options.needed, input->connection);
+    g_autoptr(json_object) settings = json_object_new_object();
+    json_merge(settings, from->settings);
+    json_set_text(settings, "query", sql);
+    return database_open_reader(input->connection, NULL, settings, &input->rows, err);
 }
 
 static weft_status open_own_rows(source_input *input, weft_error *err) {
@@ -165,9 +181,7 @@ static weft_status open_own_rows(source_input *input, weft_error *err) {
                              err);
     }
     case PLAN_DATABASE:
-        TRY(run_connect(run, from, &input->connection, err));
-        return database_open_reader(input->connection, from->table, from->settings, &input->rows,
-                                    err);
+        return open_database(input, err);
     default:
         return run->format->open_reader(input->bytes, &run->read_options, &input->rows, err);
     }

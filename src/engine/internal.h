@@ -32,9 +32,10 @@ typedef struct {
     engine_route route;          // For the next attempt.
     const format_driver *format; // The source's; NULL if it is not files, or for bytes.
     format_options read_options;
-    storage *store;   // Holds the source's files.
-    GPtrArray *files; // Their storage_entry items; NULL if the source is not files.
-    GArray *branches; // While a relation is spliced, a file_branch for each file; else NULL.
+    storage *store;       // Holds the source's files.
+    GPtrArray *files;     // Their storage_entry items; NULL if the source is not files.
+    GArray *branches;     // While a relation is spliced, a file_branch for each file; else NULL.
+    const relation *sent; // A scan of a database's table that is read by a query; or NULL.
     arena memory;
     char *spool_folder; // For a source that cannot be read twice.
     size_t conversion_count;
@@ -74,9 +75,13 @@ MUST_USE weft_status skip_publish_log(plan_run *run, weft_error *err);
 MUST_USE weft_status source_select(plan_run *run, weft_error *err);
 // The same for a relation that takes the splice route.
 MUST_USE weft_status branches_select(plan_run *run, weft_error *err);
+// `write` is NULL for rows that are only read.
+engine_route relation_route(const relation *rows, const plan_write *write, const weft_task *task);
 // Unless `in_order`, only the order that a sort has asked for is kept.
 MUST_USE weft_status relation_open(const workspace *project, const relation *rows, bool in_order,
                                    weft_task *task, row_reader **out, weft_error *err);
+// The query for these columns of a database's table. `connection` may be NULL. The caller frees it.
+char *sending_query(const relation *scan, const data_field *columns, const database *connection);
 size_t source_count(const plan_run *run);
 void source_close(plan_run *run);
 

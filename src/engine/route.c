@@ -1,6 +1,5 @@
 // Chooses a plan's route.
 #include "engine/internal.h"
-#include "engine/relations.h"
 
 static bool is_parquet(const plan_end *end) {
     return end->place == PLAN_FILES && g_strcmp0(end->format, "Parquet") == 0;
@@ -34,7 +33,7 @@ engine_route route_by_obstacle(const char *obstacle, const plan_write *write) {
 
 engine_route engine_choose_route(const data_plan *plan, const weft_task *task) {
     if (plan->scan.from.place == PLAN_RELATION) {
-        return engine_relation_route(plan, plan->scan.rows, &plan->write, task);
+        return relation_route(plan->scan.rows, &plan->write, task);
     }
     if (plan->scan.from.place == PLAN_FILES && !plan->scan.from.format) {
         return (engine_route){"bytes", "the files are copied as they are"};

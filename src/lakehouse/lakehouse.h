@@ -6,9 +6,10 @@
 #include "parquet/parquet.h"
 #include "workspace/workspace.h"
 
-// All rows of a snapshot in its schema's types, without DuckDB. Borrows the snapshot.
-MUST_USE weft_status lakehouse_open_reader(const delta_snapshot *snapshot, weft_task *task,
-                                           row_reader **out, weft_error *err);
+// All rows of a snapshot in its schema's types, without DuckDB. Borrows the snapshot. Unless
+// `needed` is NULL, it may leave out the columns which that does not name.
+MUST_USE weft_status lakehouse_open_reader(const delta_snapshot *snapshot, const data_field *needed,
+                                           weft_task *task, row_reader **out, weft_error *err);
 
 // Adds rows to a transaction, which the caller commits. Batches have the columns and types of
 // delta_txn_target. It splits them by partition, checks the table's rules and sizes the files.

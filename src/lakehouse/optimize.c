@@ -263,7 +263,7 @@ static weft_status sort(delta_txn *txn, const lakehouse_optimize_options *option
     g_autoptr(row_reader) unsorted = NULL;
     g_autoptr(duck_session) duck = NULL;
     g_autoptr(row_reader) sorted = NULL;
-    TRY(lakehouse_open_reader(table, task, &unsorted, err));
+    TRY(lakehouse_open_reader(table, NULL, task, &unsorted, err));
     TRY(duck_open(task, &duck, err));
     TRY(duck_add_reader(duck, "unsorted", unsorted, err));
     TRY(duck_query(duck, sql->str, &sorted, err));

@@ -186,9 +186,17 @@ int64_t scan_estimate_rows(const delta_snapshot *table) {
     return rows;
 }
 
-weft_status lakehouse_open_reader(const delta_snapshot *snapshot, weft_task *task, row_reader **out,
+weft_status lakehouse_open_reader(const delta_snapshot *snapshot, const data_field *needed,
+                                  weft_task *task, row_reader **out,
                                   G_GNUC_UNUSED weft_error *err) {
     g_autoptr(GArray) files = scan_all_files(snapshot);
-    *out = scan_open(snapshot, files, NULL, task);
+    g_autofree size_t *columns = g_new(size_t, snapshot->schema->child_count);
+    duck_request request = {columns};
+    for (size_t i = 0; needed && i < snapshot->schema->child_count; i++) {
+        if (field_find(needed, snapshot->schema->children[i]->name, MATCH_ANY_CASE) >= 0) {
+            columns[request.column_count++] = i;
+        }
+    }
+    *out = scan_open(snapshot, files, request.column_count ? &request : NULL, task);
     return WEFT_OK;
 }

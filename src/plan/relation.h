@@ -42,7 +42,9 @@ struct relation_expression {
 };
 
 typedef enum {
-    RELATION_SCAN,    // `scan`, in the order of its files and rows.
+    // `scan`, in the order of its files and rows. A database's table has no order of its own. The
+    // engine may give its scan `expressions`, which must all hold, and a `limit` above 0.
+    RELATION_SCAN,
     RELATION_READER,  // `open`.
     RELATION_PROJECT, // A column for each of `expressions`.
     RELATION_WINDOW,  // The same, but they may hold window functions. The order stays.

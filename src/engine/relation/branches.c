@@ -17,7 +17,7 @@ const char *branches_obstacle(const relation *node) {
         return route_scan_obstacle(node->scan);
     }
     for (size_t i = 0; i < node->count; i++) {
-        if (without_casts(node->expressions[i])->kind == RELATION_KERNEL) {
+        if (without_casts(node->expressions[i])->kind > RELATION_CONSTANT) {
             return "a column is computed, so each row is decoded";
         }
     }

@@ -48,5 +48,10 @@ void *relay_new(size_t size, data_field *schema);
 MUST_USE weft_status kernel_apply(const void *expression, const column_vector *arguments,
                                   size_t rows, arena *memory, column_vector *out, weft_error *err);
 
+// Whether the node is a scan of a table that a database can narrow.
+bool sending_suits(const relation *node);
+// The same rows, with as many filters and limits as possible moved into such scans.
+const relation *sending_rewrite(data_plan *plan, const relation *rows);
+
 // NULL if the relation is Parquet files whose columns are only picked, widened or constant.
 const char *branches_obstacle(const relation *node);

@@ -25,13 +25,24 @@ static const char *need_for_sql(const relation *node) {
     return reasons[node->kind];
 }
 
-engine_route engine_relation_route(G_GNUC_UNUSED const data_plan *plan, const relation *rows,
-                                   const plan_write *write, const weft_task *task) {
+static bool is_all_sent(const relation *node) {
+    return node->kind == RELATION_PROJECT ? is_all_sent(node->inputs[0]) : sending_suits(node);
+}
+
+// `--engine duckdb` leaves all the work to DuckDB.
+static const relation *prepare(data_plan *plan, const relation *rows, const weft_task *task) {
+    return task_get_limits(task)->force_duckdb ? rows : sending_rewrite(plan, rows);
+}
+
+engine_route relation_route(const relation *rows, const plan_write *write, const weft_task *task) {
     if (task_get_limits(task)->force_duckdb) {
         return (engine_route){"duckdb", "--engine duckdb asks for it"};
     }
     if (!stream_can_read(rows)) {
         return (engine_route){"duckdb", need_for_sql(rows)};
+    }
+    if (is_all_sent(rows)) {
+        return (engine_route){"source", "the database picks the rows and columns"};
     }
     if (!write) {
         return (engine_route){"stream", "the rows are read and converted in parallel"};
@@ -46,7 +57,7 @@ weft_status relation_open(const workspace *project, const relation *rows, bool i
     for (; request.count < rows->schema->child_count; request.count++) {
         columns[request.count] = request.count;
     }
-    if (strcmp(engine_relation_route(NULL, rows, NULL, task).name, "duckdb") == 0) {
+    if (strcmp(relation_route(rows, NULL, task).name, "duckdb") == 0) {
         return query_open(rows, &request, out, err);
     }
     relay_reader *named = relay_new(sizeof *named, field_copy(rows->schema));
@@ -56,23 +67,43 @@ weft_status relation_open(const workspace *project, const relation *rows, bool i
     return WEFT_OK;
 }
 
+engine_route engine_relation_route(const data_plan *plan, const relation *rows,
+                                   const plan_write *write, const weft_task *task) {
+    g_autoptr(data_plan) scratch = plan_new(plan->project);
+    return relation_route(prepare(scratch, rows, task), write, task);
+}
+
 weft_status engine_open_relation(data_plan *plan, const relation *rows, weft_task *task,
                                  row_reader **out, weft_error *err) {
-    return relation_open(plan->project, rows, true, task, out, err);
+    return relation_open(plan->project, prepare(plan, rows, task), true, task, out, err);
 }
 
 weft_status engine_write_relation(data_plan *plan, const relation *rows, const plan_write *write,
                                   weft_task *task, engine_result *result, weft_error *err) {
     data_plan whole = {
         .project = plan->project,
-        .scan = {.from.place = PLAN_RELATION, .rows = rows},
+        .scan = {.from.place = PLAN_RELATION, .rows = prepare(plan, rows, task)},
         .projection.conversion = plan->projection.conversion,
         .write = *write,
     };
     return engine_run(&whole, task, result, err);
 }
 
+static void add_sent_queries(const relation *node, GPtrArray *queries) {
+    if (sending_suits(node)) {
+        g_ptr_array_add(queries, sending_query(node, node->schema, NULL));
+    }
+    for (size_t i = 0; i < node->input_count; i++) {
+        add_sent_queries(node->inputs[i], queries);
+    }
+}
+
 char *engine_explain_relation(data_plan *plan, const relation *rows, const weft_task *task) {
-    bool has_sql = strcmp(engine_relation_route(plan, rows, NULL, task).name, "duckdb") == 0;
-    return has_sql ? query_explain(rows, task) : NULL;
+    const relation *prepared = prepare(plan, rows, task);
+    g_autoptr(GPtrArray) queries = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    add_sent_queries(prepared, queries);
+    if (strcmp(relation_route(prepared, NULL, task).name, "duckdb") == 0) {
+        g_ptr_array_add(queries, query_explain(prepared, task));
+    }
+    return queries->len ? g_strjoinv(";\n", (char **)queries->pdata) : NULL;
 }

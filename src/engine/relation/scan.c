@@ -35,6 +35,7 @@ weft_status scan_open_columns(const relation *node, const column_request *reques
     self->result.route = (engine_route){"stream"};
     TRY(run_prepare(&self->run, &self->plan, request->task, &self->result, err));
     self->run.read_options.needed = schema;
+    self->run.sent = sending_suits(node) ? node : NULL;
     g_autoptr(source_input) first = NULL;
     TRY(source_open_first(&self->run, &first, err));
     TRY(shape_init(&self->shape, &self->run, first, err));

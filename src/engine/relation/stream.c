@@ -3,22 +3,38 @@
 
 #include <string.h>
 
-static bool need_no_sql(const relation_expression *const *values, size_t count) {
-    bool plain = true;
-    for (size_t i = 0; plain && i < count; i++) {
-        plain =
-            values[i]->kind != RELATION_CALL && need_no_sql(values[i]->arguments, values[i]->count);
+// Also marks the columns that it reads.
+static bool needs_no_sql(const relation_expression *value, bool *read) {
+    bool plain = value->kind != RELATION_CALL;
+    if (value->kind == RELATION_COLUMN) {
+        read[value->column] = true;
+    }
+    for (size_t i = 0; plain && i < value->count; i++) {
+        plain = needs_no_sql(value->arguments[i], read);
     }
     return plain;
 }
 
-bool stream_can_read(const relation *node) {
-    bool can = node->input_count == 0 || node->kind == RELATION_UNION ||
-               (node->kind == RELATION_PROJECT && need_no_sql(node->expressions, node->count));
-    for (size_t i = 0; can && i < node->input_count; i++) {
-        can = stream_can_read(node->inputs[i]);
+// `wanted` is NULL for all columns.
+static bool can_read_columns(const relation *node, const bool *wanted) {
+    if (node->kind != RELATION_PROJECT) {
+        bool can = node->input_count == 0 || node->kind == RELATION_UNION;
+        for (size_t i = 0; can && i < node->input_count; i++) {
+            can = can_read_columns(node->inputs[i], wanted);
+        }
+        return can;
     }
-    return can;
+    g_autofree bool *read = g_new0(bool, node->inputs[0]->schema->child_count);
+    for (size_t i = 0; i < node->count; i++) {
+        if ((!wanted || wanted[i]) && !needs_no_sql(node->expressions[i], read)) {
+            return false;
+        }
+    }
+    return can_read_columns(node->inputs[0], read);
+}
+
+bool stream_can_read(const relation *node) {
+    return can_read_columns(node, NULL);
 }
 
 data_field *request_schema(const relation *node, const column_request *request) {

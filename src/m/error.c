@@ -75,28 +75,38 @@ m_value m_fail_from(weft_error *err) {
     return error;
 }
 
-// Message.Format with each #{n} replaced from Message.Parameters.
-static m_value format_message(m_session *m, m_value record) {
-    M_LET(format, m_option(m, record, "Message.Format"));
-    if (format.kind == M_NULL) {
-        return m_option(m, record, "Message");
+enum { REASON, MESSAGE, DETAIL, MESSAGE_FORMAT, MESSAGE_PARAMETERS };
+
+m_value m_error_record(m_value given) {
+    const m_names *names = M_NAMES("Reason", "Message", "Detail", "Message.Format", "Message.Parameters", "ErrorCode");
+    m_value *fields = M_NEW(m_value, names->count);
+    for (size_t i = 0; i < names->count; i++) {
+        int index = m_names_find(given.record->names, names->texts[i]);
+        fields[i] = index < 0 ? M_NULL_VALUE : given.record->values[index];
     }
-    M_LET(parameters, m_option(m, record, "Message.Parameters"));
-    return parameters.kind == M_NULL ? format : M_CALL(m, "Text.Format", format, parameters);
+    return m_record_of(names, fields);
+}
+
+static m_value settle(m_session *m, m_value *field, m_kind kind) {
+    M_CHECK(*field = m_force(m, *field));
+    return field->kind == M_NULL ? *field : m_expect(m, *field, kind);
 }
 
 m_value m_raise(m_session *m, m_value given) {
     if (given.kind == M_TEXT) {
         return m_fail("%s", given.text->bytes);
     }
-    if (given.kind != M_RECORD) {
-        return m_fail_conversion(given, M_RECORD);
+    M_CHECK(m_expect(m, given, M_RECORD));
+    m_value record = m_error_record(given);
+    m_value *fields = record.record->values;
+    M_LET(reason, settle(m, &fields[REASON], M_TEXT));
+    M_LET(format, settle(m, &fields[MESSAGE_FORMAT], M_TEXT));
+    M_LET(parameters, settle(m, &fields[MESSAGE_PARAMETERS], M_LIST));
+    if (format.kind == M_TEXT) {
+        fields[MESSAGE] = parameters.kind == M_NULL ? format : M_CALL(m, "Text.Format", format, parameters);
     }
-    M_LET(reason, m_option(m, given, "Reason"));
-    M_LET(message, format_message(m, given));
-    m_value settled = M_RECORD_OF(M_NAMES("Reason", "Message"), reason.kind == M_NULL ? m_string("Expression.Error") : reason, message);
-    m_value blank = m_fail("%s", "").error->record;
-    m_value record = m_record_merge(m_record_merge(blank.record, given.record).record, settled.record);
+    M_CHECK(settle(m, &fields[MESSAGE], M_TEXT));
+    fields[REASON] = reason.kind == M_NULL ? m_string("Expression.Error") : reason;
     return (m_value){.kind = M_ERROR, .error = M_COPY(m_error, .record = record)};
 }
 

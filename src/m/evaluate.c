@@ -72,26 +72,20 @@ static m_value evaluate_connective(m_session *m, const m_node *node, m_frame *fr
     return left.kind == M_NULL || right.kind == M_NULL ? M_NULL_VALUE : m_logical(!decisive);
 }
 
-// The record that a handler sees has every field, whichever the error was raised with.
-static m_value caught_record(m_value error) {
-    const m_names *names = M_NAMES("Reason", "Message", "Detail", "Message.Format", "Message.Parameters", "ErrorCode");
-    return m_record_merge(m_record_of(names, M_NEW(m_value, names->count)).record, error.error->record.record);
-}
-
 static m_value evaluate_try(m_session *m, const m_node *node, m_frame *frame) {
     m_value value = m_evaluate(m, node->children[0], frame);
     if (m_is_fatal(value) || (value.kind != M_ERROR && node->count == 2)) {
         return value;
     }
     if (node->count == 1) {
-        return value.kind == M_ERROR ? M_RECORD_OF(M_NAMES("HasError", "Error"), m_logical(true), caught_record(value))
+        return value.kind == M_ERROR ? M_RECORD_OF(M_NAMES("HasError", "Error"), m_logical(true), m_error_record(value.error->record))
                                      : M_RECORD_OF(M_NAMES("HasError", "Value"), m_logical(false), value);
     }
     M_LET(handler, m_evaluate(m, node->children[1], frame));
     if (!node->flag) {
         return handler;
     }
-    m_value record = caught_record(value);
+    m_value record = m_error_record(value.error->record);
     return m_invoke(m, handler, &record, handler.function->most);
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 // Only the pages that a deep recursion touches are ever resident.
-enum { STACK_BYTES = 256 << 20, STACK_RESERVE = 1 << 20, LEAST_BYTES_BETWEEN_COLLECTIONS = 8 << 20 };
+enum { STACK_BYTES = 256 << 20, STACK_RESERVE = 32 << 20, LEAST_BYTES_BETWEEN_COLLECTIONS = 8 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 // That check moves local variables off the stack, where the collector would not see them.

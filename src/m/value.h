@@ -196,6 +196,8 @@ m_value m_fail_fatally(weft_status status, const char *format, ...) G_GNUC_PRINT
 m_value m_fail_conversion(m_value value, m_kind wanted);
 // Takes over one of weft's own errors.
 m_value m_fail_from(weft_error *err);
+// A record as a handler sees it: with each field of an error, and no other.
+m_value m_error_record(m_value given);
 // What `error` raises for a text or a record.
 m_value m_raise(m_session *m, m_value given);
 // Gives an error that has no place yet this one, which may be NULL. Returns `value`, error or not.

@@ -43,7 +43,7 @@ static m_value make_moment(const m_call *call) {
     if (fits && kind == M_DATETIMEZONE) {
         fits = read_whole(parts[6], -14, 14, &hours) && read_whole(parts[7], -59, 59, &minutes) && ABS(hours * 60 + minutes) <= 14 * 60;
     }
-    m_value moment = {.kind = kind, .offset_minutes = (int16_t)(hours * 60 + minutes), .ticks = day + clock};
+    m_value moment = {.kind = kind, .offset_minutes = (int16_t)(hours * 60 + minutes), .ticks = day + (kind == M_TIME ? clock % TICKS_PER_DAY : clock)};
     return fits && moment.ticks < TICKS_AT_10000 ? moment : fail_range(kind);
 }
 

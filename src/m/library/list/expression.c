@@ -2,14 +2,20 @@
 #include "m/library/list/tables.h"
 #include "m/syntax.h"
 
+#include <string.h>
+
 static m_value expression_evaluate(const m_call *call) {
-    const m_record *environment =
-        call->arguments[1].kind == M_RECORD ? call->arguments[1].record : NULL;
+    m_value empty = m_record_of(m_names_of(NULL, 0, NULL), NULL);
+    m_value given = call->arguments[1].kind == M_RECORD ? call->arguments[1] : empty;
+    const m_record *environment = given.record;
+    if (strstr(call->arguments[0].text->bytes, "#s")) { // These two would show all that is outside.
+        environment = m_record_merge(environment, M_RECORD_OF(M_NAMES("#shared", "#sections"), given, empty).record).record;
+    }
     m_node *tree = NULL;
     M_CHECK(m_parse(call->m, NULL, call->arguments[0].text->bytes, &tree));
-    M_CHECK(m_resolve(call->m, tree, environment ? environment->names : NULL, false));
+    M_CHECK(m_resolve(call->m, tree, environment->names, false));
     return m_evaluate(call->m, tree,
-                      environment ? M_COPY(m_frame, NULL, environment->values) : NULL);
+                      M_COPY(m_frame, NULL, environment->values));
 }
 
 static m_value expression_constant(const m_call *call) {

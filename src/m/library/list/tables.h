@@ -5,7 +5,7 @@
 extern const m_builtin m_list_slice_builtins[], m_list_transform_builtins[], m_list_set_builtins[],
     m_list_statistics_builtins[], m_list_generator_builtins[], m_record_builtins[],
     m_value_builtins[], m_type_builtins[], m_type_constants[], m_function_builtins[],
-    m_expression_builtins[];
+    m_expression_builtins[], m_shape_builtins[];
 
 // Up to `count` items from `offset` on, lazily. SIZE_MAX takes all that there are.
 m_value m_list_slice(m_list *list, size_t offset, size_t count);

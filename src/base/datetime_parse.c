@@ -21,8 +21,11 @@ static char peek(const date_reader *reader) {
     return reader->next < reader->end ? *reader->next : '\0';
 }
 
-static bool accept(date_reader *reader, const char *characters) {
-    bool found = peek(reader) && strchr(characters, peek(reader));
+static inline bool accept(date_reader *reader, const char *characters) {
+    bool found = false;
+    for (char next = peek(reader); *characters; characters++) {
+        found |= next == *characters;
+    }
     reader->next += found;
     return found;
 }
@@ -61,7 +64,11 @@ static const char *end_of_word(const date_reader *reader, const char *word) {
 static int read_name(date_reader *reader, const char *const *names, int count) {
     int found = ABSENT;
     const char *longest = reader->next;
+    char first = peek(reader);
     for (int i = 0; i < count; i++) {
+        if (((first ^ *names[i]) & 0xDF) && !(first & *names[i] & 0x80)) {
+            continue; // Most names differ at once, which spares the Unicode tables.
+        }
         const char *end = end_of_word(reader, names[i]);
         if (end > longest) {
             longest = end;

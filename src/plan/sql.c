@@ -17,12 +17,18 @@ typedef struct {
     arena memory;
 } sql_printer;
 
+// How rows are ordered by one key.
+typedef struct {
+    int bits; // If not 0, the key is a whole number that fits them, and is not negative.
+    bool descending;
+} sql_key;
+
 // A table expression that has been printed.
 typedef struct {
     int number;
     size_t width;
-    size_t key_count; // A lone key is an ascending BIGINT.
-    bool *descending;
+    size_t key_count; // A lone key is an ascending number.
+    sql_key *keys;
 } sql_step;
 
 // Where an expression finds its columns: in `a`, and from `left_width` on in `b`.
@@ -32,6 +38,7 @@ typedef struct {
     const relation_expression *call;
 } sql_scope;
 
+#define ROW_NUMBER "row_number() OVER (ORDER BY $#)"
 #define WRITE(printer, ...) g_string_append_printf((printer)->sql, __VA_ARGS__)
 
 static sql_step print_node(sql_printer *printer, const relation *node, bool keyed);
@@ -110,13 +117,25 @@ static bool reads_order(const relation_expression *const *values, size_t count) 
     return found;
 }
 
+// Whether a window only numbers the rows, which can be done as they pass.
+static bool only_counts(const relation *node) {
+    bool counts = node->kind == RELATION_WINDOW;
+    for (size_t i = 0; counts && i < node->count; i++) {
+        const relation_expression *value = node->expressions[i];
+        counts = value->kind == RELATION_COLUMN ||
+                 (value->kind == RELATION_CALL && value->count == 0 && g_str_has_prefix(value->sql, ROW_NUMBER) &&
+                  !strstr(value->sql + strlen(ROW_NUMBER), "OVER"));
+    }
+    return counts;
+}
+
 // Whether DuckDB gives the rows in order without being asked.
 static bool keeps_order(const sql_printer *printer, const relation *node) {
     if (printer->is_table(node)) {
         return true;
     }
     bool keeps = node->kind != RELATION_JOIN && node->kind != RELATION_AGGREGATE &&
-                 node->kind != RELATION_SORT && node->kind != RELATION_WINDOW;
+                 node->kind != RELATION_SORT && (node->kind != RELATION_WINDOW || only_counts(node));
     for (size_t i = 0; keeps && i < node->input_count; i++) {
         keeps = keeps_order(printer, node->inputs[i]);
     }
@@ -135,15 +154,15 @@ static bool is_sorted(const relation *node) {
 static sql_step begin_step(sql_printer *printer, size_t keys) {
     WRITE(printer, "%s s%d AS NOT MATERIALIZED (SELECT ", printer->steps ? ",\n" : "WITH",
           printer->steps);
-    return (sql_step){printer->steps++, .descending = ARENA_NEW(&printer->memory, bool, keys + 1)};
+    return (sql_step){printer->steps++, .keys = ARENA_NEW(&printer->memory, sql_key, keys + 1)};
 }
 
 static void name_column(sql_printer *printer, sql_step *step) {
     WRITE(printer, " AS c%zu, ", step->width++);
 }
 
-static void name_key(sql_printer *printer, sql_step *step, bool descending) {
-    step->descending[step->key_count] = descending;
+static void name_key(sql_printer *printer, sql_step *step, sql_key key) {
+    step->keys[step->key_count] = key;
     WRITE(printer, " AS o%zu, ", step->key_count++);
 }
 
@@ -157,7 +176,7 @@ static void pass_columns(sql_printer *printer, sql_step *step, char table, size_
 static void pass_keys(sql_printer *printer, sql_step *step, char table, const sql_step *input) {
     for (size_t i = 0; i < input->key_count; i++) {
         WRITE(printer, "%c.o%zu", table, i);
-        name_key(printer, step, input->descending[i]);
+        name_key(printer, step, input->keys[i]);
     }
 }
 
@@ -178,8 +197,30 @@ static void write_from(sql_printer *printer, const sql_step *input) {
 static void write_order(sql_printer *printer, const sql_step *input) {
     for (size_t i = 0; i < input->key_count; i++) {
         WRITE(printer, "%s a.o%zu %s", i ? "," : " ORDER BY", i,
-              input->descending[i] ? "DESC NULLS LAST" : "NULLS FIRST");
+              input->keys[i].descending ? "DESC NULLS LAST" : "NULLS FIRST");
     }
+}
+
+// One number for all keys. Packing their bits spares a sort.
+static sql_key write_number(sql_printer *printer, const sql_step *input) {
+    enum { BIGINT_BITS = 63, HUGEINT_BITS = 127 };
+    int bits = 0;
+    for (size_t i = 0; i < input->key_count; i++) {
+        bits += input->keys[i].bits ? input->keys[i].bits : HUGEINT_BITS + 1;
+    }
+    if (bits > HUGEINT_BITS) {
+        WRITE(printer, "row_number() OVER (");
+        write_order(printer, input);
+        WRITE(printer, ")");
+        return (sql_key){RELATION_ORDER_BITS};
+    }
+    int shift = bits;
+    for (size_t i = 0; i < input->key_count; i++) {
+        shift -= input->keys[i].bits;
+        WRITE(printer, "%s(coalesce(CAST(a.o%zu AS %s), 0) << %d)", i ? " + " : "", i,
+              bits > BIGINT_BITS ? "HUGEINT" : "BIGINT", shift);
+    }
+    return (sql_key){bits};
 }
 
 // A node's rows with exactly one key.
@@ -190,10 +231,7 @@ static sql_step print_numbered(sql_printer *printer, const relation *node) {
     }
     sql_step step = begin_step(printer, 1);
     pass_columns(printer, &step, 'a', input.width);
-    WRITE(printer, "row_number() OVER (");
-    write_order(printer, &input);
-    WRITE(printer, ")");
-    name_key(printer, &step, false);
+    name_key(printer, &step, write_number(printer, &input));
     write_from(printer, &input);
     WRITE(printer, ")");
     return step;
@@ -204,7 +242,7 @@ static sql_step print_table(sql_printer *printer, const relation *node, bool key
     pass_columns(printer, &step, 'a', node->schema->child_count);
     if (keyed) {
         WRITE(printer, "a.o");
-        name_key(printer, &step, false);
+        name_key(printer, &step, (sql_key){RELATION_ORDER_BITS});
     }
     end_items(printer);
     WRITE(printer, " FROM t%u a", index_in(printer->out->tables, node));
@@ -214,17 +252,22 @@ static sql_step print_table(sql_printer *printer, const relation *node, bool key
 static sql_step print_computed(sql_printer *printer, const relation *node, bool keyed) {
     bool groups = node->kind == RELATION_AGGREGATE;
     bool numbers_groups = groups && keyed && node->key_count > 0;
-    sql_step input = numbers_groups || reads_order(node->expressions, node->count)
+    bool counts = only_counts(node) && keeps_order(printer, node);
+    sql_step input = numbers_groups || (!counts && reads_order(node->expressions, node->count))
                          ? print_numbered(printer, node->inputs[0])
                          : print_node(printer, node->inputs[0], keyed && !groups);
     sql_step step = begin_step(printer, input.key_count);
     for (size_t i = 0; i < node->count; i++) {
-        write_expression(printer, node->expressions[i], input.width);
+        if (counts && node->expressions[i]->kind == RELATION_CALL) {
+            WRITE(printer, "row_number() OVER ()%s", node->expressions[i]->sql + strlen(ROW_NUMBER));
+        } else {
+            write_expression(printer, node->expressions[i], input.width);
+        }
         name_column(printer, &step);
     }
     if (groups) { // An aggregate is there even if the node has none, to make one row of many.
         WRITE(printer, "%s", numbers_groups ? "min(a.o0)" : "count(*)");
-        name_key(printer, &step, false);
+        name_key(printer, &step, numbers_groups ? input.keys[0] : (sql_key){RELATION_ORDER_BITS});
     } else {
         pass_keys(printer, &step, 'a', &input);
     }
@@ -268,7 +311,7 @@ static sql_step print_sort(sql_printer *printer, const relation *node, bool keye
     pass_columns(printer, &step, 'a', input.width);
     for (size_t i = 0; keyed && i < node->count; i++) {
         write_expression(printer, node->expressions[i], input.width);
-        name_key(printer, &step, node->descending && node->descending[i]);
+        name_key(printer, &step, (sql_key){.descending = node->descending && node->descending[i]});
     }
     pass_keys(printer, &step, 'a', &input);
     write_from(printer, &input);
@@ -296,7 +339,7 @@ static sql_step print_join(sql_printer *printer, const relation *node, bool keye
     pass_columns(printer, &step, 'b', shows_right ? right.width : 0);
     if (keyed && (node->join == RELATION_RIGHT_OUTER || node->join == RELATION_FULL_OUTER)) {
         WRITE(printer, "a.present IS NULL");
-        name_key(printer, &step, false);
+        name_key(printer, &step, (sql_key){1});
     }
     pass_keys(printer, &step, 'a', &left);
     pass_keys(printer, &step, 'b', &right);
@@ -323,9 +366,11 @@ static sql_step print_union(sql_printer *printer, const relation *node, bool key
         pass_columns(printer, &step, 'a', inputs[i].width);
         if (keyed) {
             WRITE(printer, "%zu", i);
-            name_key(printer, &step, false);
+            name_key(printer, &step, (sql_key){(int)g_bit_storage(i)});
         }
+        int bits = step.keys[1].bits;
         pass_keys(printer, &step, 'a', &inputs[i]);
+        step.keys[1].bits = MAX(step.keys[1].bits, bits);
         write_from(printer, &inputs[i]);
     }
     return step;
@@ -350,7 +395,7 @@ static sql_step print_unpivot(sql_printer *printer, const relation *node, bool k
     pass_keys(printer, &step, 'a', &input);
     if (keyed) {
         WRITE(printer, "unnest(range(%zu))", count);
-        name_key(printer, &step, false);
+        name_key(printer, &step, (sql_key){(int)g_bit_storage(count)});
     }
     write_from(printer, &input);
     WRITE(printer, ") WHERE c%zu IS NOT NULL", step.width - 1);
@@ -367,7 +412,7 @@ static sql_step print_unnest(sql_printer *printer, const relation *node, bool ke
     pass_keys(printer, &step, 'a', &input);
     if (keyed) {
         WRITE(printer, "unnest(range(len(a.c%zu)))", list);
-        name_key(printer, &step, false);
+        name_key(printer, &step, (sql_key){sizeof(uint32_t) * CHAR_BIT});
     }
     write_from(printer, &input);
     return step;

@@ -2,10 +2,12 @@
 #pragma once
 #include "plan/relation.h"
 
+enum { RELATION_ORDER_BITS = 56 };
+
 typedef struct {
     GString *text;
     // The relations that the query reads as the tables t0, t1... Each has the columns c0, c1...
-    // and then `o`, a BIGINT that grows with the order of its rows.
+    // and then `o`, a BIGINT of at most RELATION_ORDER_BITS that grows with the order of its rows.
     GPtrArray *tables;
     GPtrArray *kernels; // The expressions whose kernels it calls as k0, k1...
     bool can_fail;      // So its filters must stay where they are.

@@ -1,7 +1,7 @@
 // Passes on another reader's pieces under a schema of its own, computing each batch's columns.
 #include "engine/relation/internal.h"
 
-enum { POSITION_BITS = 36 }; // For the rows of one piece.
+enum { POSITION_BITS = 32 }; // For the rows of one piece.
 
 typedef struct {
     void *inner;

@@ -7,7 +7,8 @@ static m_value is_pair(m_session *m, m_value criteria) {
     return m_logical(second.kind == M_FUNCTION);
 }
 
-m_value table_read_equation(m_session *m, const m_table *table, m_value criteria, table_equation *out) {
+m_value table_read_equation(m_session *m, const m_table *table, m_value criteria,
+                            table_equation *out) {
     *out = (table_equation){0};
     M_LET(first, criteria.kind == M_LIST ? m_list_item(m, criteria.list, 0) : criteria);
     if (criteria.kind == M_NULL || first.kind == M_FUNCTION) {
@@ -15,7 +16,9 @@ m_value table_read_equation(m_session *m, const m_table *table, m_value criteria
     }
     M_LET(is_single, is_pair(m, criteria));
     m_vector entries = {0};
-    M_CHECK(m_list_values(m, (criteria.kind == M_LIST && !is_single.logical ? criteria : M_LIST_OF(criteria)).list, &entries));
+    M_CHECK(m_list_values(
+        m, (criteria.kind == M_LIST && !is_single.logical ? criteria : M_LIST_OF(criteria)).list,
+        &entries));
     m_vector names = {0};
     m_equation *equations = M_NEW(m_equation, entries.count + 1);
     for (size_t i = 0; i < entries.count; i++) {
@@ -30,15 +33,28 @@ m_value table_read_equation(m_session *m, const m_table *table, m_value criteria
     return table_select(m, table, m_list_of(names), &out->columns);
 }
 
+// Most keys are repeats, so one list is filled again until the set keeps it.
+static m_value list_key_cells(table_key_set *set, const m_record *row, table_selection columns) {
+    if (set->spare.kind == M_NULL) {
+        return set->spare = table_cells(row, columns);
+    }
+    for (size_t i = 0; i < columns.count; i++) {
+        set->spare.list->items.items[i] = row->values[columns.indexes[i]];
+    }
+    return set->spare;
+}
+
 // A cell that has an equation of its own stands in the key as its number among its column's.
-static m_value make_key(m_session *m, table_key_set *set, const table_equation *equation, m_value row) {
+static m_value make_key(m_session *m, table_key_set *set, const table_equation *equation,
+                        m_value row) {
     table_selection columns = equation->columns;
     set->rows.equation = equation->whole;
     if (!columns.indexes) {
         return row;
     }
     if (!equation->equations) {
-        return columns.count == 1 ? row.record->values[columns.indexes[0]] : table_cells(row.record, columns);
+        return columns.count == 1 ? row.record->values[columns.indexes[0]]
+                                  : list_key_cells(set, row.record, columns);
     }
     set->cells = set->cells ? set->cells : M_NEW(m_key_set, columns.count);
     m_vector numbers = {0};
@@ -50,12 +66,16 @@ static m_value make_key(m_session *m, table_key_set *set, const table_equation *
     return m_list_of(numbers);
 }
 
-m_value table_key_add(m_session *m, table_key_set *set, const table_equation *equation, m_value row, size_t *number) {
+m_value table_key_add(m_session *m, table_key_set *set, const table_equation *equation, m_value row,
+                      size_t *number) {
     M_LET(key, make_key(m, set, equation, row));
-    return m_key_set_add(m, &set->rows, key, number);
+    M_LET(is_repeat, m_key_set_add(m, &set->rows, key, number));
+    set->spare = is_repeat.logical ? set->spare : M_NULL_VALUE;
+    return is_repeat;
 }
 
-m_value table_key_find(m_session *m, table_key_set *set, const table_equation *equation, m_value row, size_t *number) {
+m_value table_key_find(m_session *m, table_key_set *set, const table_equation *equation,
+                       m_value row, size_t *number) {
     M_LET(key, make_key(m, set, equation, row));
     return m_key_set_find(m, &set->rows, key, number);
 }
@@ -76,7 +96,8 @@ void table_buckets_add(table_buckets *buckets, size_t number, m_value value) {
     }
 }
 
-m_value table_sort_into_buckets(m_session *m, m_table *table, const table_equation *equation, table_buckets *out) {
+m_value table_sort_into_buckets(m_session *m, m_table *table, const table_equation *equation,
+                                table_buckets *out) {
     table_key_set set = {0};
     m_vector rows = {0};
     M_CHECK(m_table_rows(m, table, &rows));

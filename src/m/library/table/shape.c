@@ -61,7 +61,10 @@ m_value table_shape_type(const table_shape *shape, const m_table *input, const m
         members[i] = shape->columns[i].type;
     }
     const m_text *duplicate = NULL;
-    *out = m_table_type(m_names_of(texts, shape->count, &duplicate), members);
+    const m_names *partition_key = input ? input->type->partition_key : NULL;
+    *out = M_COPY(m_type, M_TABLE, .names = m_names_of(texts, shape->count, &duplicate),
+                  .members = members,
+                  .partition_key = partition_key ? carry_key(shape, input, partition_key) : NULL);
     if (duplicate) {
         return m_fail("The field '%s' already exists in the record.", duplicate->bytes);
     }
@@ -108,6 +111,10 @@ m_value table_project(m_table *input, const table_shape *shape) {
 }
 
 m_value table_open_as(m_session *m, m_table *input, const m_names *names, m_rows **out) {
+    if (m_names_equal(input->names, names)) {
+        return m_table_open(
+            m, table_retyped(input, m_table_type(names, input->type->members)).table, out);
+    }
     table_column *columns = M_NEW(table_column, names->count + 1);
     for (size_t i = 0; i < names->count; i++) {
         columns[i].source = m_names_find(input->names, names->texts[i]);
@@ -167,4 +174,3 @@ m_value table_unite_types(m_value left, m_value right) {
                                                   : m_primitive_type(a->kind, false);
     return a->nullable || b->nullable ? m_nullable_type(type) : type;
 }
-

@@ -142,6 +142,10 @@ typedef struct {
 // Splits a raw value into a row. What is wrong goes into the cells.
 m_value table_split(m_session *m, const table_splitting *splitting, m_value raw);
 
+// Calls a handler of a view, which is a value, or null, and then a record of handlers. Gives
+// M_ABSENT if that value must answer instead.
+m_value table_ask_view(m_session *m, const m_value *view, const char *name);
+
 // Keys: what makes two rows the same.
 
 // Starts zeroed, as plain equality of whole records.
@@ -155,13 +159,17 @@ typedef struct {
 typedef struct {
     m_key_set rows;
     m_key_set *cells; // Number the cells of columns that have equations of their own.
+    m_value spare;    // A list for the next key of several cells, or null.
 } table_key_set;
 
 // Reads null, a function, a column, a column with a comparer, or a list of the last two.
-m_value table_read_equation(m_session *m, const m_table *table, m_value criteria, table_equation *out);
+m_value table_read_equation(m_session *m, const m_table *table, m_value criteria,
+                            table_equation *out);
 // Each sets *number, and gives whether the row's key was there already, or an error.
-m_value table_key_add(m_session *m, table_key_set *set, const table_equation *equation, m_value row, size_t *number);
-m_value table_key_find(m_session *m, table_key_set *set, const table_equation *equation, m_value row, size_t *number);
+m_value table_key_add(m_session *m, table_key_set *set, const table_equation *equation, m_value row,
+                      size_t *number);
+m_value table_key_find(m_session *m, table_key_set *set, const table_equation *equation,
+                       m_value row, size_t *number);
 
 // Values sorted into numbered buckets. Starts zeroed.
 typedef struct {
@@ -173,7 +181,8 @@ typedef struct {
 // `number` is at most the count of buckets so far.
 void table_buckets_add(table_buckets *buckets, size_t number, m_value value);
 // Reads a whole table into a bucket for each key.
-m_value table_sort_into_buckets(m_session *m, m_table *table, const table_equation *equation, table_buckets *out);
+m_value table_sort_into_buckets(m_session *m, m_table *table, const table_equation *equation,
+                                table_buckets *out);
 
 // Groups.
 
@@ -212,7 +221,7 @@ typedef struct {
     m_vector rows;
     size_t *classes; // For each row. Rows of one class match together; there are no more than rows.
     bool *is_matched; // For each class.
-    void *index; // The matcher's own.
+    void *index;      // The matcher's own.
 } table_join_lookup;
 
 typedef struct table_join table_join;
@@ -223,7 +232,8 @@ struct table_join {
     // Sets the lookup's classes and index.
     m_value (*prepare)(m_session *m, const table_join *join, table_join_lookup *lookup);
     // Gives the held rows that match a streamed one, and marks them.
-    m_value (*match)(m_session *m, const table_join *join, table_join_lookup *lookup, m_value row, m_vector *matches);
+    m_value (*match)(m_session *m, const table_join *join, table_join_lookup *lookup, m_value row,
+                     m_vector *matches);
     const void *options; // The matcher's own.
     // Of a column that the matcher adds to the end of each held row; or null.
     m_value score_name;

@@ -10,7 +10,11 @@ static void write_text(GString *out, const m_text *text) {
     g_string_append_c(out, '"');
     for (const char *at = text->bytes; at < text->bytes + text->length; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
-        const char *name = character == '\r' ? "cr" : character == '\n' ? "lf" : character == '\t' ? "tab" : character == '#' && at[1] == '(' ? "#" : NULL;
+        const char *name = character == '\r'                  ? "cr"
+                           : character == '\n'                ? "lf"
+                           : character == '\t'                ? "tab"
+                           : character == '#' && at[1] == '(' ? "#"
+                                                              : NULL;
         if (name) {
             g_string_append_printf(out, "#(%s)", name);
         } else if (character < ' ' || (character >= 0xD800 && character <= 0xDFFF)) {
@@ -24,7 +28,8 @@ static void write_text(GString *out, const m_text *text) {
 
 void m_write_name(GString *out, const m_text *name) {
     m_token token = lexer_next(name->bytes);
-    if (token.kind == TOKEN_WORD && *name->bytes != '#' && m_text_equal(token.value.text, name) && !lexer_is_keyword(name->bytes)) {
+    if (token.kind == TOKEN_WORD && *name->bytes != '#' && m_text_equal(token.value.text, name) &&
+        !lexer_is_keyword(name->bytes)) {
         g_string_append(out, name->bytes);
     } else {
         write_text(g_string_append_c(out, '#'), name);
@@ -32,7 +37,8 @@ void m_write_name(GString *out, const m_text *name) {
 }
 
 static void write_seconds(GString *out, int64_t ticks) {
-    m_write_number(g_string_append(out, ", "), m_number((double)(ticks % TICKS_PER_MINUTE) / TICKS_PER_SECOND));
+    m_write_number(g_string_append(out, ", "),
+                   m_number((double)(ticks % TICKS_PER_MINUTE) / TICKS_PER_SECOND));
 }
 
 static void write_ticks(GString *out, m_value value) {
@@ -41,14 +47,17 @@ static void write_ticks(GString *out, m_value value) {
         g_string_append_printf(out, "%d, ", (int)(value.ticks / TICKS_PER_DAY));
     } else if (value.kind != M_TIME) {
         datetime_fields fields = datetime_split(value.ticks);
-        g_string_append_printf(out, "%d, %d, %d%s", fields.year, fields.month, fields.day, value.kind == M_DATE ? "" : ", ");
+        g_string_append_printf(out, "%d, %d, %d%s", fields.year, fields.month, fields.day,
+                               value.kind == M_DATE ? "" : ", ");
     }
     if (value.kind != M_DATE) {
-        g_string_append_printf(out, "%d, %d", (int)(value.ticks / TICKS_PER_HOUR % 24), (int)(value.ticks / TICKS_PER_MINUTE % 60));
+        g_string_append_printf(out, "%d, %d", (int)(value.ticks / TICKS_PER_HOUR % 24),
+                               (int)(value.ticks / TICKS_PER_MINUTE % 60));
         write_seconds(out, value.ticks);
     }
     if (value.kind == M_DATETIMEZONE) {
-        g_string_append_printf(out, ", %d, %d", value.offset_minutes / 60, value.offset_minutes % 60);
+        g_string_append_printf(out, ", %d, %d", value.offset_minutes / 60,
+                               value.offset_minutes % 60);
     }
     g_string_append_c(out, ')');
 }
@@ -57,7 +66,9 @@ static void write_scalar(GString *out, m_value value) {
     if (value.kind == M_TEXT) {
         write_text(out, value.text);
     } else if (value.kind == M_NUMBER && !isfinite(m_real(value))) {
-        g_string_append(out, isnan(value.real) ? "#nan" : value.real < 0 ? "-#infinity" : "#infinity");
+        g_string_append(out, isnan(value.real) ? "#nan"
+                             : value.real < 0  ? "-#infinity"
+                                               : "#infinity");
     } else if (value.kind == M_NUMBER) {
         m_write_number(out, value);
     } else if (value.kind <= M_LOGICAL) {
@@ -71,17 +82,20 @@ static void write_type(GString *out, const m_type *type);
 
 static void write_members(GString *out, const m_type *type, const char *joint) {
     for (size_t i = 0; i < type->names->count; i++) {
-        g_string_append_printf(out, "%s%s", i ? ", " : "", type->optional && type->optional[i] ? "optional " : "");
+        g_string_append_printf(out, "%s%s", i ? ", " : "",
+                               type->optional && type->optional[i] ? "optional " : "");
         m_write_name(out, type->names->texts[i]);
         write_type(g_string_append(out, joint), type->members[i].type);
     }
 }
 
 static void write_type(GString *out, const m_type *type) {
-    g_string_append(out, type->nullable && type->kind != M_ANY && type->kind != M_NULL ? "nullable " : "");
+    g_string_append(out, type->nullable && type->kind != M_ANY && type->kind != M_NULL ? "nullable "
+                                                                                       : "");
     if (type->claim) {
         g_string_append(out, type->claim);
-    } else if (type->kind == M_LIST && type->item.kind == M_TYPE && type->item.type->kind != M_ANY) {
+    } else if (type->kind == M_LIST && type->item.kind == M_TYPE &&
+               type->item.type->kind != M_ANY) {
         write_type(g_string_append_c(out, '{'), type->item.type);
         g_string_append_c(out, '}');
     } else if (!type->names || (type->is_open && !type->names->count)) {
@@ -95,7 +109,8 @@ static void write_type(GString *out, const m_type *type) {
     }
 }
 
-static m_value write_items(m_session *m, GString *out, const m_value *raw, size_t count, const m_names *names) {
+static m_value write_items(m_session *m, GString *out, const m_value *raw, size_t count,
+                           const m_names *names) {
     g_string_append_c(out, names ? '[' : '{');
     for (size_t i = 0; i < count; i++) {
         g_string_append(out, i ? ", " : "");
@@ -115,7 +130,8 @@ static m_value write_table(m_session *m, GString *out, m_table *table) {
     write_type(g_string_append(out, "#table(type "), table->type);
     g_string_append(out, ", {");
     for (size_t i = 0; i < rows.count; i++) {
-        M_CHECK(write_items(m, g_string_append(out, i ? ", " : ""), rows.items[i].record->values, table->names->count, NULL));
+        M_CHECK(write_items(m, g_string_append(out, i ? ", " : ""), rows.items[i].record->values,
+                            table->names->count, NULL));
     }
     g_string_append(out, "})");
     return M_NULL_VALUE;
@@ -141,7 +157,8 @@ m_value m_write_source(m_session *m, GString *out, m_value raw) {
         M_CHECK(m_list_items(m, value.list, &items));
         return write_items(m, out, items.items, items.count, NULL);
     case M_RECORD:
-        return write_items(m, out, value.record->values, value.record->names->count, value.record->names);
+        return write_items(m, out, value.record->values, value.record->names->count,
+                           value.record->names);
     case M_TABLE:
         return write_table(m, out, value.table);
     case M_FUNCTION:
@@ -149,7 +166,8 @@ m_value m_write_source(m_session *m, GString *out, m_value raw) {
         g_string_append(out, ") => ...");
         break;
     case M_TYPE:
-        write_type(g_string_append(out, value.type->claim && !value.type->nullable ? "" : "type "), value.type);
+        write_type(g_string_append(out, value.type->claim && !value.type->nullable ? "" : "type "),
+                   value.type);
         break;
     default:
         write_scalar(out, value);
@@ -173,7 +191,8 @@ const char *m_describe(m_value value) {
 // ISO 8601: P1DT2H3M4.5S.
 static void write_json_duration(GString *out, int64_t ticks) {
     uint64_t size = ticks < 0 ? -(uint64_t)ticks : (uint64_t)ticks;
-    const uint64_t parts[] = {size / TICKS_PER_DAY, size / TICKS_PER_HOUR % 24, size / TICKS_PER_MINUTE % 60};
+    const uint64_t parts[] = {size / TICKS_PER_DAY, size / TICKS_PER_HOUR % 24,
+                              size / TICKS_PER_MINUTE % 60};
     g_string_append(out, ticks < 0 ? "\"-P" : "\"P");
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
         if (parts[i]) {
@@ -196,7 +215,8 @@ static m_value write_json_moment(GString *out, m_value value) {
         [M_DATETIMEZONE] = "yyyy-MM-ddTHH:mm:ss.FFFFFFFzzz",
     };
     datetime moment = {value.ticks, DATETIME_OFFSET, value.offset_minutes};
-    M_TRY(datetime_format(g_string_append_c(out, '"'), moment, formats[value.kind], NULL, &failure));
+    M_TRY(
+        datetime_format(g_string_append_c(out, '"'), moment, formats[value.kind], NULL, &failure));
     g_string_append_c(out, '"');
     return M_NULL_VALUE;
 }
@@ -215,7 +235,9 @@ static void write_json_text(GString *out, const m_text *text) {
 static m_value write_json_container(m_session *m, GString *out, m_value value, bool lenient) {
     const m_names *names = value.kind == M_RECORD ? value.record->names : NULL;
     m_vector items = names ? (m_vector){value.record->values, names->count} : (m_vector){0};
-    M_CHECK(names ? M_NULL_VALUE : value.kind == M_LIST ? m_list_items(m, value.list, &items) : m_table_rows(m, value.table, &items));
+    M_CHECK(names                  ? M_NULL_VALUE
+            : value.kind == M_LIST ? m_list_items(m, value.list, &items)
+                                   : m_table_rows(m, value.table, &items));
     g_string_append_c(out, names ? '{' : '[');
     for (size_t i = 0; i < items.count; i++) {
         g_string_append(out, i ? "," : "");
@@ -232,15 +254,20 @@ static m_value write_json_container(m_session *m, GString *out, m_value value, b
 m_value m_write_json(m_session *m, GString *out, m_value raw, bool lenient) {
     M_CHECK(m_poll(m));
     M_LET(value, m_force(m, raw));
-    if (value.kind > M_TABLE || (value.kind == M_NUMBER && !isfinite(m_real(value)))) {
+    bool is_not_finite = value.kind == M_NUMBER && !isfinite(m_real(value));
+    if (is_not_finite && !lenient) {
+        g_string_append(out, "null");
+    } else if (value.kind > M_TABLE || is_not_finite) {
         if (!lenient) {
-            return m_fail_with("Expression.Error", value, "We cannot convert %s to JSON.", m_describe(value));
+            return m_fail_with("Expression.Error", value, "We cannot convert %s to JSON.",
+                               m_describe(value));
         }
         g_autoptr(GString) source = g_string_new(NULL);
         M_CHECK(m_write_source(m, source, value));
         json_write_string(out, source->str, source->len);
     } else if (value.kind >= M_BINARY) {
-        return value.kind == M_BINARY ? write_base64(m, out, value) : write_json_container(m, out, value, lenient);
+        return value.kind == M_BINARY ? write_base64(m, out, value)
+                                      : write_json_container(m, out, value, lenient);
     } else if (value.kind == M_TEXT) {
         write_json_text(out, value.text);
     } else if (value.kind == M_DURATION) {

@@ -1,4 +1,5 @@
 // The Binary functions. A part of a binary shares its bytes.
+#include "m/library/table/table.h"
 #include "m/library/text/private.h"
 
 enum { BASE64, HEXADECIMAL };
@@ -94,7 +95,39 @@ static m_value binary_to_list(const m_call *call) {
     return m_list_computed(binary.binary->length, byte_at, binary.binary);
 }
 
+typedef struct {
+    m_binary binary;
+    m_value arguments[2]; // Of Binary.View: the binary behind it, or null, and the handlers.
+} binary_view;
+
+static m_value load_view(m_session *m, m_binary *binary) {
+    const m_value *view = ((binary_view *)binary)->arguments;
+    M_LET(answer, table_ask_view(m, view, "GetStream"));
+    M_LET(stream, m_expect(m, answer.kind == M_ABSENT ? view[0] : answer, M_BINARY));
+    M_CHECK(m_binary_load(m, stream));
+    binary->bytes = stream.binary->bytes;
+    binary->length = stream.binary->length;
+    return M_NULL_VALUE;
+}
+
+// Handlers other than GetStream and GetLength only offer quicker ways to the same bytes.
+static m_value binary_make_view(const m_call *call) {
+    binary_view *view =
+        M_COPY(binary_view, {.load = load_view}, {call->arguments[0], call->arguments[1]});
+    return (m_value){.kind = M_BINARY, .binary = &view->binary};
+}
+
 static m_value binary_length(const m_call *call) {
+    const m_binary *given = call->arguments[0].binary;
+    if (given->load == load_view) {
+        const m_value *view = ((const binary_view *)given)->arguments;
+        M_LET(handler, m_option(call->m, view[1], "GetLength"));
+        m_value length =
+            handler.kind == M_NULL ? M_ABSENT_VALUE : table_ask_view(call->m, view, "GetLength");
+        if (length.kind != M_ABSENT) {
+            return m_expect(call->m, length, M_NUMBER);
+        }
+    }
     M_LET(binary, m_binary_load(call->m, call->arguments[0]));
     return m_number((double)binary.binary->length);
 }
@@ -167,6 +200,10 @@ const m_builtin m_binaries[] = {
      "(binary as binary, offset as number, optional count as nullable number) as binary",
      binary_range},
     {"Binary.Split", "(binary as binary, pageSize as number) as list", binary_split},
+    {"Binary.View", OF_BINARY ", handlers as record) as binary", binary_make_view},
+    {"Binary.ViewError", "(errorRecord as record) as record",
+     .definition = "Table.ViewError(errorRecord)"},
+    {"Binary.ViewFunction", "(function as function) as function", .definition = "function"},
     {"BinaryEncoding.Base64", .variant = BASE64},
     {"BinaryEncoding.Hex", .variant = HEXADECIMAL},
     {NULL},

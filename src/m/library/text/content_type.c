@@ -54,9 +54,8 @@ static int guess_encoding(const m_binary *binary, size_t sample) {
 }
 
 // Sets *most to the fields of the widest line, and *filled to the last field that holds anything.
-static m_value count_columns(m_session *m, m_vector lines, m_value delimiter, size_t *most,
+static m_value count_columns(m_session *m, m_vector lines, m_value splitter, size_t *most,
                              size_t *filled) {
-    m_value splitter = M_CALL(m, "Splitter.SplitTextByDelimiter", delimiter);
     for (size_t i = 0; i < lines.count; i++) {
         M_LET(fields, M_INVOKE(m, splitter, lines.items[i]));
         M_EACH (field, m, fields.list) {
@@ -67,7 +66,7 @@ static m_value count_columns(m_session *m, m_vector lines, m_value delimiter, si
     return M_NULL_VALUE;
 }
 
-// A table of the usual delimiters, or null if none of them splits anything.
+// A table of the usual delimiters under each QuoteStyle, or null if none of them splits anything.
 static m_value analyse_delimiters(m_session *m, m_vector lines) {
     const m_names *names =
         M_NAMES("PotentialDelimiter", "QuoteStyle", "MaxColumns", "NonEmptyColumns");
@@ -75,12 +74,16 @@ static m_value analyse_delimiters(m_session *m, m_vector lines) {
     bool any_splits = false;
     for (const char *candidate = ",\t;:|"; *candidate; candidate++) {
         m_value delimiter = m_text_of(candidate, 1);
-        size_t most = 0;
-        size_t filled = 0;
-        M_CHECK(count_columns(m, lines, delimiter, &most, &filled));
-        any_splits |= most > 1;
-        m_vector_add(&rows, M_RECORD_OF(names, delimiter, m_number(M_QUOTE_CSV),
-                                        m_number((double)most), m_number((double)filled)));
+        for (int quotes = M_QUOTE_NONE; quotes <= M_QUOTE_CSV; quotes++) {
+            m_value splitter =
+                M_CALL(m, "Splitter.SplitTextByDelimiter", delimiter, m_number(quotes));
+            size_t most = 0;
+            size_t filled = 0;
+            M_CHECK(count_columns(m, lines, splitter, &most, &filled));
+            any_splits |= most > 1;
+            m_vector_add(&rows, M_RECORD_OF(names, delimiter, m_number(quotes),
+                                            m_number((double)most), m_number((double)filled)));
+        }
     }
     return any_splits ? m_table_held(m_table_type(names, NULL), rows) : M_NULL_VALUE;
 }

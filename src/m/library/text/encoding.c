@@ -157,10 +157,25 @@ static m_value text_to_binary(const m_call *call) {
     return m_encode_text(call->arguments[0].text, call->arguments[1], call->arguments[2].logical);
 }
 
+// Power Query escapes all that is not ASCII, so its JSON survives any encoding.
 static m_value json_from_value(const m_call *call) {
     g_autoptr(GString) json = g_string_new(NULL);
     M_CHECK(m_write_json(call->m, json, call->arguments[0], false));
-    return m_encode_text(text_finish(json).text, call->arguments[1], false);
+    m_value text = m_text_of(json->str, json->len);
+    if (!text.text->is_ascii) {
+        unit_span units = units_of(text.text);
+        g_string_truncate(json, 0);
+        for (size_t i = 0; i < units.count; i++) {
+            uint16_t unit = unit_at(units, i);
+            if (unit < 0x80) {
+                text_append_unit(json, unit);
+            } else {
+                g_string_append_printf(json, "\\u%04x", unit);
+            }
+        }
+        text = text_finish(json);
+    }
+    return m_encode_text(text.text, call->arguments[1], false);
 }
 
 const m_builtin m_text_encodings[] = {

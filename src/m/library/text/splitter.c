@@ -74,9 +74,11 @@ static size_t measure_delimiter(const splitter *self, unit_span units, size_t po
 // Appends what stands between the quote at `position` and its partner, and gives the place after.
 static size_t read_quoted(unit_span units, size_t position, GString *out) {
     while (++position < units.count) {
-        if (unit_at(units, position) == '"' &&
-            (++position == units.count || unit_at(units, position) != '"')) {
-            break;
+        if (unit_at(units, position) == '"') {
+            position++;
+            if (position == units.count || unit_at(units, position) != '"') {
+                break;
+            }
         }
         text_append_unit(out, unit_at(units, position));
     }

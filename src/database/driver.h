@@ -42,6 +42,8 @@ typedef struct {
     // changes each column to the type in which it wants the values, and borrows them.
     weft_status (*open_loader)(database *connection, const char *table, data_field *columns,
                                row_writer **out, weft_error *err);
+    // NULL to ask information_schema.
+    weft_status (*list)(database *connection, json_object *tables, weft_error *err);
 } database_driver;
 
 extern const database_driver postgres_driver, odbc_driver, tables_driver;
@@ -75,9 +77,8 @@ weft_status database_status_of(const char *state);
 // Gives a result's columns names that are not empty and that differ, as Lookup does.
 void database_add_column(data_field *schema, data_field *column);
 
-// The pairs of "Name=value;Name={va;lue}", with names in lower case and without spaces.
-// Remembers any password as a secret.
-MUST_USE weft_status connection_string_parse(const char *text, json_object **out, weft_error *err);
+// Adds one to what database_list_tables gives.
+void database_add_table(json_object *tables, const char *schema, const char *name, bool is_view);
 
 // Streams the rows that a procedure gives.
 MUST_USE weft_status procedure_query(database *connection, const char *name,

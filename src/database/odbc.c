@@ -405,7 +405,38 @@ static weft_status transact_odbc(database *base, transaction_step step, weft_err
     return step == TRANSACTION_BEGIN ? check_link(connection, result, err) : WEFT_OK;
 }
 
+static weft_status add_listed(void *tables, const record_batch *batch, G_GNUC_UNUSED bool *stop,
+                              G_GNUC_UNUSED weft_error *err) {
+    enum { SCHEMA = 1, NAME, KIND };
+    g_autoptr(GString) schema = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) kind = g_string_new(NULL);
+    for (size_t row = 0; row < batch->rows && batch->schema->child_count > KIND; row++) {
+        convert_write_text(g_string_truncate(schema, 0), &batch->columns[SCHEMA], row);
+        convert_write_text(g_string_truncate(name, 0), &batch->columns[NAME], row);
+        convert_write_text(g_string_truncate(kind, 0), &batch->columns[KIND], row);
+        if (g_str_equal(kind->str, "TABLE") || g_str_equal(kind->str, "VIEW")) {
+            database_add_table(tables, schema->len ? schema->str : NULL, name->str,
+                               *kind->str == 'V');
+        }
+    }
+    return WEFT_OK;
+}
+
+static weft_status list_odbc(database *base, json_object *tables, weft_error *err) {
+    g_autoptr(odbc_statement) statement = NULL;
+    TRY(odbc_statement_new((odbc_connection *)base, &statement, err));
+    SQLWCHAR *any = odbc_wide_copy("%", &statement->memory, NULL);
+    TRY(odbc_check(statement,
+                   SQLTablesW(statement->handle, NULL, 0, any, SQL_NTS, any, SQL_NTS, NULL, 0),
+                   err));
+    g_autoptr(row_reader) reader = NULL;
+    TRY(odbc_open_reader(statement, false, &reader, err));
+    return rows_each(reader, base->task, add_listed, tables, err);
+}
+
 const database_driver odbc_driver = {
+    .list = list_odbc,
     .type = "odbc",
     .size = sizeof(odbc_connection),
     .binds_parameters = true,

@@ -471,7 +471,18 @@ static void disconnect_tables(database *base) {
     storage_unref(connection->store);
 }
 
+static weft_status list_files(database *base, json_object *tables, weft_error *err) {
+    tables_connection *connection = (tables_connection *)base;
+    TRY(open_session(connection, err));
+    for (guint i = 0; i < connection->files->len; i++) {
+        const table_file *file = connection->files->pdata[i];
+        database_add_table(tables, file->schema, file->name, false);
+    }
+    return WEFT_OK;
+}
+
 const database_driver tables_driver = {
+    .list = list_files,
     .type = "tables",
     .size = sizeof(tables_connection),
     .connect = connect_tables,

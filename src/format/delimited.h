@@ -90,6 +90,11 @@ typedef struct {
     data_field *text_schema;
     column_typing *typings;
     bool drops_empty_rows;
+    // Power Query's rules, or NULL: {columns, skipsHeader, breaksEndQuotes, quotesAnywhere}. No row
+    // is bad and no value null: a short or blank row is filled with empty text, and a long one is
+    // cut.
+    const json_object *lenient;
+    guint warned; // A bit for each loss that a lenient reader has told of.
     convert_rules *rules;
     GPtrArray *warnings; // Held until rows are read: the caller may yet open it with other types.
     size_t window_bytes;

@@ -74,7 +74,9 @@ static weft_status make_batch(text_piece *piece, arena *memory, record_batch *ba
             return types_survey(piece, err);
         }
     }
-    return memchr(piece->failed, 1, rows) ? drop_failed_rows(piece, memory, batch, err) : WEFT_OK;
+    return !reader->lenient && memchr(piece->failed, 1, rows)
+               ? drop_failed_rows(piece, memory, batch, err)
+               : WEFT_OK;
 }
 
 static weft_status read_batch(row_reader *reader, void *data, arena *memory, record_batch *batch,
@@ -218,6 +220,12 @@ static weft_status find_layout(delimited_reader *reader, weft_error *err) {
     text_layout *layout = &reader->layout;
     TRY(dialect_from_settings(options, reader->splitter.address, &layout->dialect, err));
     layout->has_header = json_flag(options->settings, "firstRowAsHeader", options->infer);
+    if (reader->lenient) {
+        layout->has_header = json_flag(reader->lenient, "skipsHeader", false);
+        layout->dialect.breaks_end_quotes = json_flag(reader->lenient, "breaksEndQuotes", false);
+        layout->dialect.quotes_anywhere = json_flag(reader->lenient, "quotesAnywhere", false);
+        return keep_sample(reader, err);
+    }
     int64_t skipped = json_integer(options->settings, "skipLineCount", 0);
     if (skipped < 0) {
         return error_set(err, WEFT_INVALID, "skipLineCount must not be negative");
@@ -298,11 +306,22 @@ static weft_status read_header(delimited_reader *reader, weft_error *err) {
     return WEFT_OK;
 }
 
-static weft_status find_columns(delimited_reader *reader, weft_error *err) {
-    text_tokens *tokens = &reader->splitter_tokens;
-    TRY(window_tokenize(&reader->splitter, &reader->layout.dialect, reader->sample.text.length + 1,
-                        TOKENS_FASTEST, tokens, err));
-    weft_status status = tokens->row_count > 0 ? read_header(reader, err) : WEFT_OK;
+// The columns that are given, or else one for each field of the first row.
+static void name_lenient_columns(delimited_reader *reader) {
+    const text_tokens *tokens = &reader->splitter_tokens;
+    const json_object *given = json_member(reader->lenient, "columns");
+    JSON_EACH_ITEM (name, given) {
+        field_add(reader->schema, field_new(json_object_get_string(name), TYPE_STRING));
+    }
+    size_t width = tokens->row_count > 0 ? tokens_field_count(tokens, 0) : 1;
+    for (size_t i = 0; !given && i < MIN(width, MOST_COLUMNS); i++) {
+        g_autofree char *name = g_strdup_printf("Column%zu", i + 1);
+        field_add(reader->schema, field_new(name, TYPE_STRING));
+    }
+}
+
+static weft_status name_columns(delimited_reader *reader, weft_error *err) {
+    weft_status status = reader->splitter_tokens.row_count > 0 ? read_header(reader, err) : WEFT_OK;
     // A wrong setting often fails no row: it leaves one column, or none but the header.
     bool is_doubtful = status != WEFT_OK || reader->schema->child_count == 1 ||
                        reader->layout.dialect.ending != ROWS_BY_ANY_BREAK;
@@ -312,6 +331,18 @@ static weft_status find_columns(delimited_reader *reader, weft_error *err) {
     }
     if (advice) {
         reader_warn(reader, "%s", advice);
+    }
+    return WEFT_OK;
+}
+
+static weft_status find_columns(delimited_reader *reader, weft_error *err) {
+    text_tokens *tokens = &reader->splitter_tokens;
+    TRY(window_tokenize(&reader->splitter, &reader->layout.dialect, reader->sample.text.length + 1,
+                        TOKENS_FASTEST, tokens, err));
+    if (reader->lenient) {
+        name_lenient_columns(reader);
+    } else {
+        TRY(name_columns(reader, err));
     }
     reader->text_schema = field_copy(reader->schema);
     size_t header = reader->layout.has_header && tokens->row_count > 0 ? tokens->rows[1].start : 0;
@@ -330,6 +361,7 @@ weft_status delimited_open_reader(storage_input *input, const format_options *op
         .input = input,
         .options = options,
         .null_text = json_text(options->settings, "nullValue", ""),
+        .lenient = json_member(options->settings, "lenient"),
         .schema = schema_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };

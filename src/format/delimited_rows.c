@@ -22,6 +22,9 @@ static bool fields_are_empty(const text_piece *piece, size_t row, size_t first) 
 
 static bool is_blank(const text_piece *piece, size_t row) {
     const delimited_reader *reader = piece->reader;
+    if (reader->lenient) {
+        return false;
+    }
     if (reader->drops_empty_rows && fields_are_empty(piece, row, 0)) {
         return true;
     }
@@ -139,10 +142,51 @@ static void unquote_fields(text_piece *piece, byte_span *restrict spans, arena *
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        if ((!quote || spans[i].data[0] == quote) &&
-            dialect_unquote(dialect, &spans[i], memory) != FIELD_SOUND) {
+        if (piece->reader->lenient) {
+            dialect_unquote_leniently(dialect, &spans[i], memory);
+        } else if ((!quote || spans[i].data[0] == quote) &&
+                   dialect_unquote(dialect, &spans[i], memory) != FIELD_SOUND) {
             piece->failed[i] = 1;
             spans[i].length = 0;
+        }
+    }
+}
+
+typedef enum { LOST_BYTES = 1 << 0, LOST_FIELDS = 1 << 1 } text_loss;
+
+static void warn_of_loss(text_piece *piece, size_t row, text_loss loss) {
+    delimited_reader *reader = piece->reader;
+    if (!(g_atomic_int_or(&reader->warned, loss) & loss)) {
+        g_auto(weft_error) place = {0};
+        piece_locate(piece, row, -1, &place);
+        task_warn(reader->options->task, "%s:%" G_GINT64_FORMAT ": %s", piece->window.address,
+                  place.where.line,
+                  loss == LOST_BYTES
+                      ? "bytes that are not valid in the file's Encoding are read as U+FFFD"
+                      : "values past the last column are left out; check Columns, Delimiter and "
+                        "QuoteStyle");
+    }
+}
+
+// For a lenient reader: what the failed rows do hold of a column.
+static void salvage_fields(text_piece *piece, size_t column, byte_span *spans, arena *memory) {
+    const text_tokens *tokens = &piece->tokens;
+    size_t width = piece->reader->schema->child_count;
+    for (size_t i = 0; i < piece->row_count; i++) {
+        size_t row = piece->rows[i];
+        if (!piece->failed[i] || column >= tokens_field_count(tokens, row)) {
+            continue;
+        }
+        spans[i] = tokens_field(tokens, piece_text(piece), piece->places[i], column);
+        if (column == 0 && !fields_are_empty(piece, row, width)) {
+            warn_of_loss(piece, row, LOST_FIELDS);
+        }
+        if (!is_valid_text(spans[i])) {
+            g_autofree char *valid = g_utf8_make_valid(spans[i].data, (gssize)spans[i].length);
+            size_t length = strlen(valid);
+            spans[i] = (byte_span){
+                memcpy(arena_allocate(memory, length + sizeof(uint64_t)), valid, length), length};
+            warn_of_loss(piece, row, LOST_BYTES);
         }
     }
 }
@@ -150,10 +194,13 @@ static void unquote_fields(text_piece *piece, byte_span *restrict spans, arena *
 void piece_column(text_piece *piece, size_t column, byte_span *spans, arena *memory,
                   column_vector *out) {
     bool has_empty = gather_fields(piece, column, spans);
+    if (piece->reader->lenient && memchr(piece->failed, 1, piece->row_count)) {
+        salvage_fields(piece, column, spans, memory);
+    }
     *out = (column_vector){
         .field = piece->reader->text_schema->children[column],
         .length = piece->row_count,
-        .valid = find_nulls(piece, spans, has_empty, memory),
+        .valid = piece->reader->lenient ? NULL : find_nulls(piece, spans, has_empty, memory),
         .spans = spans,
         .padded = true,
     };

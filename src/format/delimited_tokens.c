@@ -139,7 +139,7 @@ KERNEL_PART void scan_blocks(block_reader reader, bool rows_only, text_tokens *t
     text_row *next_row = rows_only ? NULL : tokens->rows + 1;
     bool escapes_apart = dialect.escape && dialect.escape != dialect.quote;
     bool has_quotes = false, is_ascii = true;
-    uint64_t oddities = 0;
+    uint64_t oddities = 0, quoted_breaks = 0;
     int64_t lines = 0;
     size_t consumed = 0;
     for (size_t base = 0; base < length; base += BLOCK) {
@@ -151,6 +151,7 @@ KERNEL_PART void scan_blocks(block_reader reader, bool rows_only, text_tokens *t
             uint64_t escapes = escapes_apart ? reader.match(block, dialect.escape) : 0;
             uint64_t inside =
                 find_quoted(quotes, escapes, masks.separators, masks.followers, &carry, &oddities);
+            quoted_breaks |= masks.row_ends & inside;
             masks.separators &= ~inside;
             masks.row_ends &= ~inside;
             has_quotes = true;
@@ -171,6 +172,7 @@ KERNEL_PART void scan_blocks(block_reader reader, bool rows_only, text_tokens *t
     tokens->has_quotes = has_quotes;
     tokens->has_escapes = oddities | carry.inside;
     tokens->has_non_ascii = !is_ascii;
+    tokens->has_quoted_breaks = quoted_breaks;
     if (!rows_only) {
         tokens->row_count = (size_t)(next_row - tokens->rows) - 1;
         next_row->first_field = (uint32_t)(next_end - tokens->ends);
@@ -279,7 +281,8 @@ static void scan_bytes(text_tokens *tokens, const text_dialect *dialect, const c
     for (size_t at = 0, step; at < length; at += step) {
         char byte = text[at];
         bool is_quote = byte && byte == dialect->quote;
-        if (is_quote && (inside || may_open)) {
+        inside = inside && !(dialect->breaks_end_quotes && terminator_at(dialect, text + at));
+        if (is_quote && (inside || may_open || dialect->quotes_anywhere)) {
             inside = !inside;
             may_open = true;
             step = 1;
@@ -305,7 +308,7 @@ static void scan_bytes(text_tokens *tokens, const text_dialect *dialect, const c
 }
 
 static bool fits_blocks(const text_dialect *dialect) {
-    return strlen(dialect->delimiter) == 1 && !dialect->skips_space &&
+    return strlen(dialect->delimiter) == 1 && !dialect->skips_space && !dialect->quotes_anywhere &&
            (dialect->quote || !dialect->escape) &&
            (dialect->ending != ROWS_BY_DELIMITER || strlen(dialect->row_delimiter) == 1);
 }
@@ -346,6 +349,10 @@ void tokens_find(text_tokens *tokens, const text_dialect *dialect, byte_span tex
     } else {
         bool uses_vectors = has_vectors() && !(flags & TOKENS_PORTABLE);
         (uses_vectors ? scan_vector : scan_portable)(tokens, dialect, scanned, rows_only);
+        if (G_UNLIKELY(dialect->breaks_end_quotes && tokens->has_quoted_breaks)) {
+            tokens_find(tokens, dialect, text, flags | TOKENS_BYTEWISE);
+            return;
+        }
         if (dialect->ending != ROWS_BY_DELIMITER) {
             drop_carriage_returns(tokens, text.data);
         }
@@ -429,4 +436,24 @@ field_health dialect_unquote(const text_dialect *dialect, byte_span *field, aren
     }
     *field = (byte_span){value, (size_t)(out - value)};
     return FIELD_SOUND;
+}
+
+void dialect_unquote_leniently(const text_dialect *dialect, byte_span *field, arena *memory) {
+    size_t searched = dialect->quotes_anywhere ? field->length : MIN(field->length, 1);
+    if (!memchr(field->data, dialect->quote, searched)) {
+        return;
+    }
+    char *value = arena_allocate(memory, field->length + sizeof(uint64_t)), *out = value;
+    bool inside = false;
+    for (const char *next = field->data, *end = next + field->length; next < end; next++) {
+        if (*next != dialect->quote ||
+            !(inside || next == field->data || dialect->quotes_anywhere)) {
+            *out++ = *next;
+        } else if (inside && next + 1 < end && next[1] == dialect->quote) {
+            *out++ = *next++;
+        } else {
+            inside = !inside;
+        }
+    }
+    *field = (byte_span){value, (size_t)(out - value)};
 }

@@ -16,7 +16,9 @@ typedef struct {
     char row_delimiter[LONGEST_DELIMITER + 1]; // For ROWS_BY_DELIMITER; empty if all is one row.
     char quote;                                // 0 for none, like `escape`.
     char escape;
-    bool skips_space; // One space after a delimiter is not part of the field.
+    bool skips_space;       // One space after a delimiter is not part of the field.
+    bool breaks_end_quotes; // A line break ends its row even inside quotes.
+    bool quotes_anywhere;   // A quote opens a value in the middle of a field too.
 } text_dialect;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
     bool has_quotes;
     bool has_escapes; // A quoted value may be more than two quotes around its text, or be broken.
     bool has_non_ascii;
+    bool has_quoted_breaks;
 } text_tokens;
 
 void tokens_clear(text_tokens *tokens);
@@ -84,6 +87,9 @@ typedef enum { FIELD_SOUND, FIELD_TEXT_AFTER_QUOTE, FIELD_UNCLOSED } field_healt
 
 // Turns a field as it is written into its value, which is padded like the text.
 field_health dialect_unquote(const text_dialect *dialect, byte_span *field, arena *memory);
+
+// The same for any field at all: text may follow the closing quote, and there need be none.
+void dialect_unquote_leniently(const text_dialect *dialect, byte_span *field, arena *memory);
 
 // CRLF is one break. The byte after the text must be readable.
 int64_t text_count_lines(byte_span text);

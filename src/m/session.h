@@ -7,9 +7,10 @@ struct m_session {
     m_settings settings;
     int64_t now; // In ticks, UTC. It is read once, so that every row of a refresh agrees.
     m_vector metadata;
-    m_value *library;  // Each builtin's value, once it has been named.
-    m_value sections;  // #sections: a record of records, or null.
-    GQueue kept;  // What m_keep holds.
+    m_value *library;             // Each builtin's value, once it has been named.
+    m_value sections;             // #sections: a record of records, or null.
+    GQueue kept;                  // What m_keep holds.
+    struct source_state *sources; // Made by sources/ when first needed.
     const char *stack_limit;
     unsigned steps;
 };
@@ -28,6 +29,7 @@ void m_release(m_session *m, void *resource);
 // function, forcing a thunk and reading a row do this; any other long loop or recursion must.
 m_value m_poll_slowly(m_session *m);
 static inline m_value m_poll(m_session *m) {
-    bool is_due = ++m->steps % 8192 == 0 || (const char *)__builtin_frame_address(0) < m->stack_limit;
+    bool is_due =
+        ++m->steps % 8192 == 0 || (const char *)__builtin_frame_address(0) < m->stack_limit;
     return G_UNLIKELY(is_due) ? m_poll_slowly(m) : M_NULL_VALUE;
 }

@@ -80,6 +80,8 @@ void net_forget_token(const char *authorization);
 char *net_display_url(const char *url);
 // A dataset's relative URL after its connection's, as the service puts them together.
 char *net_join_url(const char *base, const char *relative);
+// The length of a URL's scheme and host.
+size_t net_origin_length(const char *url);
 // Where a link in the answer to `base` leads, as in a browser; NULL if it is no address.
 char *net_resolve_url(const char *base, const char *link);
 // Headers as an object, from an object or from the service's lines of "Name: value".

@@ -75,6 +75,11 @@ char *net_resolve_url(const char *base, const char *link) {
     return url_part(url, CURLUPART_URL);
 }
 
+size_t net_origin_length(const char *url) {
+    const char *host = strstr(url, "://") + strlen("://");
+    return (size_t)(host - url) + strcspn(host, "/?");
+}
+
 char *net_join_url(const char *base, const char *relative) {
     if (!relative || !*relative) {
         return g_strdup(base);

@@ -1,4 +1,5 @@
 // The `connections` of weft.json: finding an entry and making it ready for use.
+#include "net/net.h"
 #include "workspace/internal.h"
 
 #include <string.h>
@@ -226,4 +227,23 @@ weft_status workspace_binding_for_address(const workspace *project, const char *
     }
     *out = NULL;
     return best ? workspace_binding(project, best, out, err) : WEFT_OK;
+}
+
+const char *workspace_below_binding(const workspace *project, const char *url) {
+    size_t replaced = 0;
+    JSON_EACH_MEMBER (entry, workspace_setting(project, "connections")) {
+        size_t length = strlen(JSON_NAME(entry));
+        if (configuration_is_url(JSON_NAME(entry)) &&
+            g_ascii_strncasecmp(url, JSON_NAME(entry), length) == 0) {
+            replaced = MAX(replaced, length);
+        }
+    }
+    return url + (replaced ? replaced : net_origin_length(url));
+}
+
+char *workspace_readdress(const workspace *project, const json_object *binding, const char *url) {
+    const char *own = has_type(binding, "http") ? json_text(binding, "url", NULL) : NULL;
+    return own && !g_str_has_prefix(url, own)
+               ? net_join_url(own, workspace_below_binding(project, url))
+               : g_strdup(url);
 }

@@ -166,6 +166,10 @@ MUST_USE weft_status workspace_tables_folder(const workspace *project, const cha
 // The binding whose `url` an address lies under, or NULL: the credentials for a bare URL.
 MUST_USE weft_status workspace_binding_for_address(const workspace *project, const char *address,
                                                    json_object **out, weft_error *err);
+// The rest of a URL after the key of `connections` that it begins with, or else after its host.
+const char *workspace_below_binding(const workspace *project, const char *url);
+// The URL with an `http` binding's own "url" in place of that prefix. The caller frees it.
+char *workspace_readdress(const workspace *project, const json_object *binding, const char *url);
 // What a user typed for a table or folder: a path, a URL, Lakehouse.[schema.]table, or a path below
 // NAME.Lakehouse or below a connection's name.
 MUST_USE weft_status workspace_open_address(const workspace *project, const char *address,

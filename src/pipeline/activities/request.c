@@ -57,27 +57,6 @@ static weft_status bind_connection(const activity_call *call, workspace_connecti
     return WEFT_OK;
 }
 
-// The length of a URL's scheme and host.
-static size_t origin_length(const char *url) {
-    const char *host = strstr(url, "://") + strlen("://");
-    return (size_t)(host - url) + strcspn(host, "/?");
-}
-
-// An `http` binding's own "url" takes the place of the prefix that it is bound by.
-static char *readdress(const workspace *project, const json_object *binding, const char *url) {
-    size_t replaced = 0;
-    JSON_EACH_MEMBER (entry, workspace_setting(project, "connections")) {
-        size_t length = strlen(JSON_NAME(entry));
-        if (is_url(JSON_NAME(entry)) && g_ascii_strncasecmp(url, JSON_NAME(entry), length) == 0) {
-            replaced = MAX(replaced, length);
-        }
-    }
-    const char *own = web_is_bound_as(binding, "http") ? json_text(binding, "url", NULL) : NULL;
-    return own && !g_str_has_prefix(url, own)
-               ? net_join_url(own, url + (replaced ? replaced : origin_length(url)))
-               : g_strdup(url);
-}
-
 static weft_status refuse_unbound(const activity_call *call, const web_request *request,
                                   weft_error *err) {
     workspace_connection anonymous = {.name = request->url, .reads_only = true};
@@ -99,7 +78,7 @@ static weft_status refuse_unbound(const activity_call *call, const web_request *
     return error_hint(err,
                       "add to \"connections\" in weft.json: \"%.*s\": {\"type\": %s}, or "
                       "{\"type\": \"http\"} to really send it",
-                      is_url(shown) ? (int)origin_length(shown) : 0, shown,
+                      is_url(shown) ? (int)net_origin_length(shown) : 0, shown,
                       key_vault_owns(request->url) ? "\"secrets\", \"values\": {}" : stand_in);
 }
 
@@ -120,7 +99,7 @@ static weft_status bind_address(const activity_call *call, const char *address,
         TRY(key_vault_owns(url) ? key_vault_binding(project, url, binding, err)
                                 : workspace_binding(project, call->step->node->type, binding, err));
     }
-    request->url = readdress(project, *binding, url);
+    request->url = workspace_readdress(project, *binding, url);
     return *binding || is_routed ? WEFT_OK : refuse_unbound(call, request, err);
 }
 

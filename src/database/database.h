@@ -72,9 +72,6 @@ MUST_USE weft_status database_query(database *connection, const char *sql, row_r
                                     weft_error *err);
 // Whether a source reads all of a table in one piece, with no query or procedure of its own.
 bool database_reads_table(const json_object *table, const json_object *settings);
-// For callers that build SQL: a name, a table of a dataset, or a column's first value, which is not
-// binary or nested, quoted for this connection. With no connection, as for PostgreSQL.
-void database_write_value(const database *connection, GString *sql, const column_vector *value);
 // The tables and views, as an array of {schema, name, isView}. A schema may be null.
 MUST_USE weft_status database_list_tables(database *connection, json_object **out, weft_error *err);
 // A query with the same columns and no rows; NULL unless `sql` is a single SELECT. The caller frees
@@ -89,7 +86,9 @@ MUST_USE weft_status database_fill_query(const database *connection, const char 
 // The pairs of "Name=value;Name={va;lue}", with names in lower case and without spaces.
 // Remembers any password as a secret.
 MUST_USE weft_status connection_string_parse(const char *text, json_object **out, weft_error *err);
-// For callers that build SQL: a name, or a table of a dataset, quoted for this connection.
+// For callers that build SQL: a name, a table of a dataset, or a column's first value, which is not
+// binary or nested, quoted for this connection. With no connection, as for PostgreSQL.
+void database_write_value(const database *connection, GString *sql, const column_vector *value);
 void database_write_name(const database *connection, GString *sql, const char *name);
 void database_write_table(const database *connection, GString *sql, const json_object *table);
 // The parts of the name of a dataset's table, unquoted; none if it names none. The caller frees

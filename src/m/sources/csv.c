@@ -1,11 +1,10 @@
 // Csv.Document, on the reader of delimited text with its `lenient` rules.
 #include "format/delimited_tokens.h"
 #include "m/library/table/table.h"
+#include "m/library/text/text.h"
 #include "m/sources/internal.h"
 
 #include <string.h>
-
-enum { QUOTE_AFTER_DELIMITER, QUOTE_ALWAYS };
 
 typedef struct {
     m_value contents;
@@ -42,7 +41,7 @@ static m_value read_request(const m_call *call, csv_request *out) {
     M_CHECK(out->encoding = source_option(m, options, "Encoding", M_NUMBER));
     M_CHECK(read_choice(m, options, "ExtraValues", M_EXTRA_IGNORE, &out->extra_values));
     M_CHECK(read_choice(m, options, "QuoteStyle", M_QUOTE_CSV, &out->quote_style));
-    return read_choice(m, options, "CsvStyle", QUOTE_ALWAYS, &out->csv_style);
+    return read_choice(m, options, "CsvStyle", M_QUOTE_ALWAYS, &out->csv_style);
 }
 
 static bool suits_reader(const csv_request *request) {
@@ -78,7 +77,7 @@ static json_object *reader_settings(const csv_request *request, const char *enco
     json_set_text(settings, "escapeChar", "\"");
     json_set_text(settings, "encodingName", encoding);
     json_set_flag(rules, "breaksEndQuotes", request->quote_style == M_QUOTE_NONE);
-    json_set_flag(rules, "quotesAnywhere", request->csv_style == QUOTE_ALWAYS);
+    json_set_flag(rules, "quotesAnywhere", request->csv_style == M_QUOTE_ALWAYS);
     if (names) {
         json_set(rules, "columns", json_object_new_array());
     }
@@ -113,7 +112,7 @@ static m_value csv_document(const m_call *call) {
         return split_lines(m, &request);
     }
     M_LET(encoding,
-          source_encoding_name(request.contents.kind == M_TEXT ? M_NULL_VALUE : request.encoding));
+          m_encoding_name(request.contents.kind == M_TEXT ? M_NULL_VALUE : request.encoding));
     const m_type *type = NULL;
     M_CHECK(request.columns.kind == M_NULL ? M_NULL_VALUE
                                            : table_read_type(m, request.columns, 1, &type));
@@ -134,7 +133,5 @@ const m_builtin source_csv_builtins[] = {
      "(source as any, optional columns as any, optional delimiter as any, optional extraValues as "
      "nullable number, optional encoding as nullable number) as table",
      csv_document},
-    {"CsvStyle.QuoteAfterDelimiter", .variant = QUOTE_AFTER_DELIMITER},
-    {"CsvStyle.QuoteAlways", .variant = QUOTE_ALWAYS},
     {NULL},
 };

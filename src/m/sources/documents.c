@@ -1,25 +1,9 @@
 // Parquet.Document and Json.Document.
 #include "format/json_syntax.h"
 #include "format/text_encoding.h"
+#include "m/library/text/text.h"
 #include "m/sources/internal.h"
 #include "parquet/parquet.h"
-
-m_value source_encoding_name(m_value code_page) {
-    int64_t number = 65001;
-    M_CHECK(code_page.kind == M_NULL ? code_page : m_whole(code_page, 0, UINT16_MAX, &number));
-    m_value name = number == 65001  ? m_string("UTF-8")
-                   : number == 1200 ? m_string("UTF-16LE")
-                   : number == 1201 ? m_string("UTF-16BE")
-                   : number > 28590 && number <= 28605
-                       ? m_printf("ISO-8859-%d", (int)number - 28590)
-                       : m_printf("windows-%d", (int)number);
-    g_autoptr(GString) mark = g_string_new(NULL);
-    g_auto(weft_error) unknown = {0};
-    return text_begin_file(mark, name.text->bytes, &unknown) == WEFT_OK
-               ? name
-               : m_fail_with("Expression.Error", code_page,
-                             "The code page %d isn't a known encoding.", (int)number);
-}
 
 static m_value parquet_document(const m_call *call) {
     m_session *m = call->m;
@@ -177,8 +161,7 @@ static m_value fail_json(const storage_input *input, const GString *text, const 
 static m_value json_document(const m_call *call) {
     static const char padding[JSON_PADDING];
     m_value contents = call->arguments[0];
-    M_LET(encoding,
-          source_encoding_name(contents.kind == M_TEXT ? M_NULL_VALUE : call->arguments[1]));
+    M_LET(encoding, m_encoding_name(contents.kind == M_TEXT ? M_NULL_VALUE : call->arguments[1]));
     g_autoptr(storage_input) input = NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     M_CHECK(source_open_input(call->m, contents, false, &input));

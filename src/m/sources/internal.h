@@ -29,8 +29,6 @@ json_object *source_keep_json(m_session *m, json_object *value);
 m_value source_option(m_session *m, m_value options, const char *name, m_kind kind);
 // Fails for text with a NUL in it, at which a name or an address would be cut short.
 m_value source_check_text(m_value text);
-// The name of a TextEncoding, or of UTF-8 for null.
-m_value source_encoding_name(m_value code_page);
 static inline const char *source_text_or(m_value text, const char *fallback) {
     return text.kind == M_TEXT ? text.text->bytes : fallback;
 }

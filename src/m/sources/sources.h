@@ -62,3 +62,14 @@ m_value m_destination_of(m_session *m, m_value raw_query, const char *table_name
 // Whether m_library_fallback answers for a name, with a function that works once it is bound. For
 // `check`; *binding_type is then "tables" or "folder".
 bool m_source_is_bindable(const char *name, const char **binding_type);
+
+// A line that weft.json lacks.
+typedef struct {
+    const char *key;      // NULL if it lacks none. In collected memory.
+    const char *stand_in; // The type of connection that suits; NULL for a key of `urls`.
+} m_source_need;
+
+// What a call with these forced arguments, which are null where they are not known, would fail for
+// as unbound. It sends and reads nothing.
+m_value m_source_needs(m_session *m, const char *function, const m_value *arguments, size_t count,
+                       m_source_need *out);

@@ -46,7 +46,7 @@ static weft_status open_reader(const plan_scan *scan, weft_task *task, scan_part
     const plan_end *from = &scan->from;
     if (from->place == PLAN_TABLE) {
         TRY(delta_load(from->store, scan->version, task, &parts->snapshot, err));
-        return lakehouse_open_reader(parts->snapshot, task, out, err);
+        return lakehouse_open_reader(parts->snapshot, NULL, task, out, err);
     }
     if (from->place == PLAN_DATABASE) {
         TRY(database_open(from->binding, task, &parts->connection, err));

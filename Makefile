@@ -24,7 +24,7 @@ demo: all
 
 lint: sanitize test-tools
 	@clang-format-19 --dry-run --Werror $(C_FILES)
-	@run-clang-tidy-19 -quiet -p build/sanitize -extra-arg=-Wno-unknown-warning-option \
+	@run-clang-tidy-19 -quiet -p build/sanitize -extra-arg=-Wno-unknown-warning-option '\.c$$' \
 		> build/clang-tidy.log 2>&1 || { grep -A3 'error:' build/clang-tidy.log; exit 1; }
 	shellcheck -x $(SCRIPTS)
 	$(PYTHON) -m ruff check

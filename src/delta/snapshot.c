@@ -2,6 +2,7 @@
 #include "delta/log.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <string.h>
 
 static log_state *state_new(storage *table, int64_t version) {
@@ -130,9 +131,14 @@ static void keep_newer(json_object **slot, json_object **newer) {
     }
 }
 
+// g_str_hash takes a byte at a time, which on many long paths is a good part of opening a table.
+static guint hash_path(const void *path) {
+    return libdeflate_crc32(0, path, strlen(path));
+}
+
 // Marks each file action that a later one replaces, and returns how many are left.
 static size_t reconcile(log_state *state) {
-    g_autoptr(GHashTable) newest = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) newest = g_hash_table_new(hash_path, g_str_equal);
     for (guint i = state->parts->len; i-- > 0;) {
         const log_actions *part = state->parts->pdata[i];
         for (guint j = part->files->len; j-- > 0;) {

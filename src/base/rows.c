@@ -69,16 +69,43 @@ typedef struct {
 
 // One piece on its way to the writer.
 typedef struct {
-    row_writer *writer;
+    row_pump *pump;
+    size_t index;
     void *part;
+    int64_t part_rows;
     int64_t rows;
 } pump_load;
 
-static weft_status add_to_part(void *data, const record_batch *batch, G_GNUC_UNUSED bool *stop,
-                               weft_error *err) {
+// The caller holds the turn lock.
+static void await_turn(row_pump *pump, size_t index) {
+    while (pump->turn != index) {
+        g_cond_wait(&pump->turn_changed, &pump->turn_lock);
+    }
+}
+
+static weft_status start_next_part(pump_load *load, bool *stop, weft_error *err) {
+    row_pump *pump = load->pump;
+    row_writer *writer = pump->writer;
+    TRY(writer->seal ? writer->seal(writer, load->part, err) : WEFT_OK);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pump->turn_lock);
+    await_turn(pump, load->index);
+    *stop = pump->failure.code != WEFT_OK;
+    TRY(*stop ? WEFT_OK : writer->append(writer, load->part, err));
+    writer->release(writer, load->part);
+    load->part = writer->begin(writer);
+    load->part_rows = 0;
+    return WEFT_OK;
+}
+
+static weft_status add_to_part(void *data, const record_batch *batch, bool *stop, weft_error *err) {
     pump_load *load = data;
+    row_writer *writer = load->pump->writer;
+    if (writer->most_part_rows && load->part_rows >= writer->most_part_rows) {
+        TRY(start_next_part(load, stop, err));
+    }
     load->rows += (int64_t)batch->rows;
-    return load->writer->add(load->writer, load->part, batch, err);
+    load->part_rows += (int64_t)batch->rows;
+    return writer->add(writer, load->part, batch, err);
 }
 
 static weft_status fill_part(row_pump *pump, void *piece, pump_load *load, arena *memory,
@@ -93,12 +120,9 @@ static weft_status fill_part(row_pump *pump, void *piece, pump_load *load, arena
 }
 
 // Failures wait their turn too, so the one reported is the first in the input, whatever the timing.
-static bool deliver(row_pump *pump, size_t index, const pump_load *load, weft_status status,
-                    weft_error *err) {
+static bool deliver(row_pump *pump, const pump_load *load, weft_status status, weft_error *err) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pump->turn_lock);
-    while (pump->turn != index) {
-        g_cond_wait(&pump->turn_changed, &pump->turn_lock);
-    }
+    await_turn(pump, load->index);
     if (pump->failure.code == WEFT_OK) {
         if (status == WEFT_OK) {
             status = pump->writer->append(pump->writer, load->part, err);
@@ -136,11 +160,11 @@ static weft_status run_pump_thread(void *data, G_GNUC_UNUSED size_t thread,
         if (status == WEFT_OK && !piece) {
             break;
         }
-        pump_load load = {.writer = pump->writer};
+        pump_load load = {pump, index};
         if (status == WEFT_OK) {
             status = fill_part(pump, piece, &load, &memory, &err);
         }
-        healthy = deliver(pump, index, &load, status, &err);
+        healthy = deliver(pump, &load, status, &err);
         if (load.part) {
             pump->writer->release(pump->writer, load.part);
         }

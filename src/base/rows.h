@@ -35,6 +35,9 @@ struct row_writer {
     weft_status (*finish)(row_writer *writer, weft_error *err);
     // Drops all that `finish` has not made permanent.
     void (*close)(row_writer *writer);
+    // If not 0, a larger piece becomes several parts. That bounds memory where parts are not
+    // compressed, but such a piece waits for those before it.
+    int64_t most_part_rows;
 };
 
 // `begin` and `release` for a writer whose parts are each a GString.

@@ -4,6 +4,8 @@
 #include "database/driver.h"
 #include "duck/duck.h"
 
+enum { MOST_PART_ROWS = 1 << 16 };
+
 typedef enum { WRITE_INSERT, WRITE_OVERWRITE, WRITE_UPSERT, WRITE_UPDATE, WRITE_DELETE } write_kind;
 
 typedef struct {
@@ -413,7 +415,8 @@ weft_status database_open_writer(database *connection, const json_object *table,
                                  const data_field **accepted, row_writer **out, weft_error *err) {
     table_sink *sink = g_new(table_sink, 1);
     *sink = (table_sink){
-        .base = {begin_part, add_rows, NULL, append_part, release_part, finish_sink, close_sink},
+        .base = {begin_part, add_rows, NULL, append_part, release_part, finish_sink, close_sink,
+                 MOST_PART_ROWS},
         .connection = connection,
         .columns = schema_new(),
         .keys = schema_new(),

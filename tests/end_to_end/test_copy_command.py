@@ -141,3 +141,9 @@ def test_mistakes_are_named_and_write_nothing(weft, tmp_path, arguments, status,
     before = sorted(tmp_path.rglob("*"))
     assert expected in weft.fails("copy", *arguments.split(), status=status)
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_large_row_groups_reach_a_database_whole_and_in_order(weft, tmp_path, postgres):
+    pq.write_table(pa.table({"n": range(300_000)}), tmp_path / "a.parquet", row_group_size=140_000)
+    weft("copy", "a.parquet", postgres.url, "--table", "t")
+    assert [n for (n,) in postgres("SELECT n FROM t ORDER BY ctid")] == list(range(300_000))

@@ -41,7 +41,9 @@ m_value table_read_choice(m_value given, int last, const char *parameter, int *o
     size_t choice = (size_t)*out;
     M_CHECK(given.kind == M_NULL ? given : m_count_read(given, parameter, &choice));
     *out = (int)MIN(choice, (size_t)last);
-    return choice <= (size_t)last ? M_NULL_VALUE : m_fail_with("Expression.Error", given, "The '%s' argument is out of range.", parameter);
+    return choice <= (size_t)last ? M_NULL_VALUE
+                                  : m_fail_with("Expression.Error", given,
+                                                "The '%s' argument is out of range.", parameter);
 }
 
 m_value table_read_entries(m_session *m, m_value given, size_t fewest, size_t most,
@@ -94,7 +96,8 @@ m_value table_read_type(m_session *m, m_value given, size_t usual, const m_type 
 }
 
 m_value table_fail_repeated(m_value name) {
-    return m_fail_with("Expression.Error", name, "The column '%s' is specified more than once.", name.text->bytes);
+    return m_fail_with("Expression.Error", name, "The column '%s' is specified more than once.",
+                       name.text->bytes);
 }
 
 m_value table_optional(m_session *m, m_value raw, m_kind kind) {
@@ -111,5 +114,6 @@ const m_names *table_selected_names(const m_table *table, table_selection select
 }
 
 m_value table_select_key(m_session *m, const m_table *table, m_value given, table_selection *out) {
-    return given.kind == M_NULL ? m_fail_conversion(given, M_LIST) : table_select(m, table, given, out);
+    return given.kind == M_NULL ? m_fail_conversion(given, M_LIST)
+                                : table_select(m, table, given, out);
 }

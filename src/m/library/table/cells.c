@@ -4,7 +4,8 @@
 
 // Finds the column that an operation names, adding one of nulls if `missing` says so. *out is NULL
 // for a column that is ignored.
-static m_value find_target(m_session *m, const m_table *table, m_value raw_name, int missing, table_shape *shape, table_column **out) {
+static m_value find_target(m_session *m, const m_table *table, m_value raw_name, int missing,
+                           table_shape *shape, table_column **out) {
     M_LET(name, m_expect(m, raw_name, M_TEXT));
     size_t index = 0;
     m_value failure = m_table_find_column(table, name.text, &index);
@@ -67,9 +68,11 @@ static m_value convert_cell(m_session *m, m_value operand, m_value raw) {
     return self->convert(m, cell, self->culture);
 }
 
-static m_value read_conversion_options(m_session *m, m_value given, const m_culture **culture, int *missing) {
+static m_value read_conversion_options(m_session *m, m_value given, const m_culture **culture,
+                                       int *missing) {
     M_CHECK(m_check_options(given, (const char *[]){"Culture", "MissingField", NULL}));
-    M_LET(name, table_optional(m, given.kind == M_RECORD ? m_option(m, given, "Culture") : given, M_TEXT));
+    M_LET(name, table_optional(m, given.kind == M_RECORD ? m_option(m, given, "Culture") : given,
+                               M_TEXT));
     M_CHECK(m_find_culture(m, name, culture));
     M_LET(choice, m_option(m, given, "MissingField"));
     return table_read_choice(choice, M_MISSING_USE_NULL, "MissingField", missing);
@@ -91,7 +94,8 @@ static m_value transform_column_types(const m_call *call) {
         M_LET(type, m_expect(m, entry[1], M_TYPE));
         m_converter convert = m_converter_to(type.type);
         if (!convert) {
-            return m_fail_with("Expression.Error", type, "We cannot convert a column to type %s.", m_kind_title(type.type->kind));
+            return m_fail_with("Expression.Error", type, "We cannot convert a column to type %s.",
+                               m_kind_title(type.type->kind));
         }
         if (column) {
             column->type = m_nullable_type(type);
@@ -143,8 +147,10 @@ typedef struct {
 
 static m_value replace_in_row(m_session *m, m_value operand, m_value row) {
     const replacing *self = (replacing *)operand.thunk;
-    m_value old_value = self->old_value.kind == M_FUNCTION ? m_invoke(m, self->old_value, &row, 1) : self->old_value;
-    m_value new_value = self->new_value.kind == M_FUNCTION ? m_invoke(m, self->new_value, &row, 1) : self->new_value;
+    m_value old_value = self->old_value.kind == M_FUNCTION ? m_invoke(m, self->old_value, &row, 1)
+                                                           : self->old_value;
+    m_value new_value = self->new_value.kind == M_FUNCTION ? m_invoke(m, self->new_value, &row, 1)
+                                                           : self->new_value;
     return M_INVOKE(m, self->replacer, row.record->values[self->column], old_value, new_value);
 }
 
@@ -153,7 +159,8 @@ static m_value replaced_type(m_value type, m_value new_value, const m_builtin *r
     if (g_str_equal(name, "Replacer.ReplaceText")) {
         return m_primitive_type(M_TEXT, true);
     }
-    return g_str_equal(name, "Replacer.ReplaceValue") ? widen_type(type, new_value) : m_primitive_type(M_ANY, true);
+    return g_str_equal(name, "Replacer.ReplaceValue") ? widen_type(type, new_value)
+                                                      : m_primitive_type(M_ANY, true);
 }
 
 static m_value replace_value(const m_call *call) {
@@ -166,7 +173,8 @@ static m_value replace_value(const m_call *call) {
         column->type = replaced_type(column->type, arguments[2], arguments[3].function->builtin);
         column->source = TABLE_NO_SOURCE;
         column->compute = replace_in_row;
-        column->operand = m_pointer(M_COPY(replacing, arguments[1], arguments[2], arguments[3], searched.indexes[i]));
+        column->operand = m_pointer(
+            M_COPY(replacing, arguments[1], arguments[2], arguments[3], searched.indexes[i]));
     }
     return table_project(arguments[0].table, &shape);
 }
@@ -188,7 +196,8 @@ static m_value read_part_names(const m_call *call, size_t column, m_vector *name
     if (given.kind == M_NULL) {
         M_LET(row, m_table_row(m, call->arguments[0].table, m_number(0)));
         if (row.kind == M_RECORD) {
-            M_LET(parts, m_expect(m, M_INVOKE(m, call->arguments[2], row.record->values[column]), M_LIST));
+            M_LET(parts,
+                  m_expect(m, M_INVOKE(m, call->arguments[2], row.record->values[column]), M_LIST));
             M_CHECK(m_list_count(m, parts.list, &count));
         }
     } else if (given.kind == M_NUMBER) {
@@ -197,7 +206,8 @@ static m_value read_part_names(const m_call *call, size_t column, m_vector *name
         return table_read_names(m, given, names);
     }
     while (names->count < MIN(count, TABLE_MOST_COLUMNS + 1)) {
-        m_vector_add(names, m_text_join(call->arguments[1].text, m_printf(".%zu", names->count + 1).text));
+        m_vector_add(names,
+                     m_text_join(call->arguments[1].text, m_printf(".%zu", names->count + 1).text));
     }
     return M_NULL_VALUE;
 }
@@ -210,8 +220,11 @@ static m_value split_column(const m_call *call) {
     m_vector names = {0};
     M_CHECK(m_table_find_column(table, arguments[1].text, &index));
     M_CHECK(read_part_names(call, index, &names));
-    table_splitting *splitting = M_COPY(table_splitting, arguments[2], m_names_of(names.items, names.count, NULL), arguments[4], M_EXTRA_IGNORE);
-    M_CHECK(table_read_choice(arguments[5], M_EXTRA_IGNORE, "extraColumns", &splitting->extra_values));
+    table_splitting *splitting =
+        M_COPY(table_splitting, arguments[2], m_names_of(names.items, names.count, NULL),
+               arguments[4], M_EXTRA_IGNORE);
+    M_CHECK(
+        table_read_choice(arguments[5], M_EXTRA_IGNORE, "extraColumns", &splitting->extra_values));
     table_shape whole = table_shape_of(table);
     whole.columns[index].compute = split_cell;
     whole.columns[index].operand = m_pointer(splitting);
@@ -222,7 +235,11 @@ static m_value split_column(const m_call *call) {
     table_shape_keep(&shape, table, 0, index);
     for (size_t i = 0; i < names.count; i++) {
         bool is_list = splitting->extra_values == M_EXTRA_LIST && i + 1 == names.count;
-        table_shape_add(&shape, (table_column){names.items[i], is_list ? m_primitive_type(M_ANY, true) : type, (int)index, take_part, {.integer = (int64_t)i}});
+        table_shape_add(&shape, (table_column){names.items[i],
+                                               is_list ? m_primitive_type(M_ANY, true) : type,
+                                               (int)index,
+                                               take_part,
+                                               {.integer = (int64_t)i}});
     }
     table_shape_keep(&shape, table, index + 1, table->names->count);
     return table_project(split.table, &shape);
@@ -268,7 +285,9 @@ static m_value combine_columns(const m_call *call) {
     combining *plan = M_COPY(combining, .combiner = arguments[2]);
     M_CHECK(table_select(call->m, arguments[0].table, arguments[1], &plan->sources));
     m_value declared = table_result_type(arguments[2]);
-    return replace_sources(arguments[0].table, plan, arguments[3], declared.type->kind == M_ANY ? table_text_result_type(arguments[2]) : declared);
+    return replace_sources(arguments[0].table, plan, arguments[3],
+                           declared.type->kind == M_ANY ? table_text_result_type(arguments[2])
+                                                        : declared);
 }
 
 // The options are for whatever loads the table, which finds them in the type's metadata.
@@ -278,18 +297,38 @@ static m_value combine_columns_to_record(const m_call *call) {
     M_CHECK(m_check_options(arguments[3], (const char *[]){"DisplayNameColumn", "TypeName", NULL}));
     M_CHECK(table_select(call->m, arguments[0].table, arguments[2], &plan->sources));
     M_LET(fields, M_CALL(call->m, "Table.SelectColumns", arguments[0], arguments[2]));
-    plan->record_type = M_COPY(m_type, M_RECORD, .names = fields.table->names, .members = fields.table->type->members);
+    plan->record_type = M_COPY(m_type, M_RECORD, .names = fields.table->names,
+                               .members = fields.table->type->members);
     m_value type = m_type_value(plan->record_type);
-    return replace_sources(arguments[0].table, plan, arguments[1], arguments[3].kind == M_NULL ? type : m_with_metadata(call->m, type, arguments[3]));
+    return replace_sources(
+        arguments[0].table, plan, arguments[1],
+        arguments[3].kind == M_NULL ? type : m_with_metadata(call->m, type, arguments[3]));
 }
 
 const m_builtin table_cell_builtins[] = {
-    {"Table.TransformColumns", "(table as table, transformOperations as list, optional defaultTransformation as nullable function, optional missingField as nullable number) as table", transform_columns},
-    {"Table.TransformColumnTypes", "(table as table, typeTransformations as list, optional culture as any) as table", transform_column_types},
-    {"Table.ReplaceErrorValues", "(table as table, errorReplacement as list) as table", replace_error_values},
-    {"Table.ReplaceValue", "(table as table, oldValue as any, newValue as any, replacer as function, columnsToSearch as list) as table", replace_value},
-    {"Table.SplitColumn", "(table as table, sourceColumn as text, splitter as function, optional columnNamesOrNumber as any, optional default as any, optional extraColumns as any) as table", split_column},
-    {"Table.CombineColumns", "(table as table, sourceColumns as list, combiner as function, column as text) as table", combine_columns},
-    {"Table.CombineColumnsToRecord", "(table as table, newColumnName as text, sourceColumns as list, optional options as nullable record) as table", combine_columns_to_record},
+    {"Table.TransformColumns",
+     "(table as table, transformOperations as list, optional defaultTransformation as nullable "
+     "function, optional missingField as nullable number) as table",
+     transform_columns},
+    {"Table.TransformColumnTypes",
+     "(table as table, typeTransformations as list, optional culture as any) as table",
+     transform_column_types},
+    {"Table.ReplaceErrorValues", "(table as table, errorReplacement as list) as table",
+     replace_error_values},
+    {"Table.ReplaceValue",
+     "(table as table, oldValue as any, newValue as any, replacer as function, columnsToSearch as "
+     "list) as table",
+     replace_value},
+    {"Table.SplitColumn",
+     "(table as table, sourceColumn as text, splitter as function, optional columnNamesOrNumber as "
+     "any, optional default as any, optional extraColumns as any) as table",
+     split_column},
+    {"Table.CombineColumns",
+     "(table as table, sourceColumns as list, combiner as function, column as text) as table",
+     combine_columns},
+    {"Table.CombineColumnsToRecord",
+     "(table as table, newColumnName as text, sourceColumns as list, optional options as nullable "
+     "record) as table",
+     combine_columns_to_record},
     {NULL},
 };

@@ -162,7 +162,8 @@ static m_value from_value(const m_call *call) {
     M_CHECK(m_check_options(call->arguments[1], (const char *[]){"DefaultColumnName", NULL}));
     M_LET(name, m_option(m, call->arguments[1], "DefaultColumnName"));
     if (value.kind == M_TABLE || value.kind == M_RECORD) {
-        return value.kind == M_TABLE ? table_retyped(value.table, value.table->type) : M_CALL(m, "Record.ToTable", value);
+        return value.kind == M_TABLE ? table_retyped(value.table, value.table->type)
+                                     : M_CALL(m, "Record.ToTable", value);
     }
     m_value column = value.kind == M_LIST ? value : M_LIST_OF(value);
     m_value item = value.kind == M_LIST   ? m_type_of(value).type->item
@@ -185,7 +186,8 @@ static m_value unite_columns(m_session *m, m_list *tables, const m_type **out) {
             table_column column = table_kept(table.table, i);
             M_LET(is_known, m_index_add(m, &seen, column.name, &number));
             if (is_known.logical) {
-                shape.columns[number].type = table_unite_types(shape.columns[number].type, column.type);
+                shape.columns[number].type =
+                    table_unite_types(shape.columns[number].type, column.type);
                 uses.items[number].integer++;
             } else {
                 table_shape_add(&shape, column);

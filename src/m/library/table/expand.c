@@ -10,7 +10,8 @@ typedef struct {
 
 // The type that a record or table type gives a field, which may be missing.
 static m_value field_type(const m_type *type, m_value field) {
-    int found = type->names && type->kind != M_FUNCTION ? m_names_find(type->names, field.text) : -1;
+    int found =
+        type->names && type->kind != M_FUNCTION ? m_names_find(type->names, field.text) : -1;
     return found < 0 ? M_NULL_VALUE : m_nullable_type(type->members[found]);
 }
 
@@ -20,13 +21,19 @@ static m_value read_expansion(const m_call *call, expansion *out) {
     m_vector names = {0};
     M_CHECK(m_table_find_column(table, arguments[1].text, &out->index));
     M_CHECK(table_read_names(call->m, arguments[2], &out->fields));
-    M_CHECK(table_read_names(call->m, arguments[3].kind == M_NULL ? arguments[2] : arguments[3], &names));
+    M_CHECK(table_read_names(call->m, arguments[3].kind == M_NULL ? arguments[2] : arguments[3],
+                             &names));
     if (names.count != out->fields.count) {
-        return m_fail("The count of new column names (%zu) doesn't match that of the fields to expand (%zu).", names.count, out->fields.count);
+        return m_fail(
+            "The count of new column names (%zu) doesn't match that of the fields to expand (%zu).",
+            names.count, out->fields.count);
     }
     table_shape_keep(&out->shape, table, 0, out->index);
     for (size_t i = 0; i < names.count; i++) {
-        table_shape_add(&out->shape, table_new_column(names.items[i], field_type(table->type->members[out->index].type, out->fields.items[i])));
+        table_shape_add(
+            &out->shape,
+            table_new_column(names.items[i], field_type(table->type->members[out->index].type,
+                                                        out->fields.items[i])));
     }
     table_shape_keep(&out->shape, table, out->index + 1, table->names->count);
     return M_NULL_VALUE;
@@ -43,7 +50,8 @@ static m_value expand_record_column(const m_call *call) {
     M_CHECK(read_expansion(call, &plan));
     for (size_t i = 0; i < plan.fields.count; i++) {
         table_column *column = &plan.shape.columns[plan.index + i];
-        *column = (table_column){column->name, column->type, (int)plan.index, take_field, plan.fields.items[i]};
+        *column = (table_column){column->name, column->type, (int)plan.index, take_field,
+                                 plan.fields.items[i]};
     }
     return table_project(call->arguments[0].table, &plan.shape);
 }
@@ -69,7 +77,9 @@ static m_value start_row(m_session *m, expanding *self, const m_record *row) {
     self->nested = nested;
     self->nested_rows = NULL;
     self->position = 0;
-    return nested.kind == M_TABLE && !nested.table->held ? m_table_open(m, nested.table, &self->nested_rows) : M_NULL_VALUE;
+    return nested.kind == M_TABLE && !nested.table->held
+               ? m_table_open(m, nested.table, &self->nested_rows)
+               : M_NULL_VALUE;
 }
 
 static m_value next_item(m_session *m, expanding *self) {
@@ -145,10 +155,12 @@ static void close_nested(m_session *m, m_rows *rows) {
     m_rows_close(m, ((expanding *)rows)->nested_rows);
 }
 
-static m_value expand(m_table *table, const table_shape *shape, size_t index, const m_vector *fields) {
+static m_value expand(m_table *table, const table_shape *shape, size_t index,
+                      const m_vector *fields) {
     const m_type *type = NULL;
     M_CHECK(table_shape_type(shape, NULL, &type));
-    return TABLE_STEP(type, table, next_expanded, expanding, .step.rows.close = close_nested, .index = index, .fields = fields);
+    return TABLE_STEP(type, table, next_expanded, expanding, .step.rows.close = close_nested,
+                      .index = index, .fields = fields);
 }
 
 static m_value expand_table_column(const m_call *call) {
@@ -162,9 +174,12 @@ static m_value expand_list_column(const m_call *call) {
     size_t index = 0;
     M_CHECK(m_table_find_column(table, call->arguments[1].text, &index));
     const m_type *nested = table->type->members[index].type;
-    m_value item = nested->kind == M_LIST && nested->item.kind == M_TYPE ? nested->item : m_primitive_type(M_ANY, true);
+    m_value item = nested->kind == M_LIST && nested->item.kind == M_TYPE
+                       ? nested->item
+                       : m_primitive_type(M_ANY, true);
     if (nested->kind == M_TABLE && nested->names) {
-        item = m_type_value(M_COPY(m_type, M_RECORD, .names = nested->names, .members = nested->members));
+        item = m_type_value(
+            M_COPY(m_type, M_RECORD, .names = nested->names, .members = nested->members));
     }
     table_shape shape = table_shape_of(table);
     shape.columns[index].type = m_nullable_type(item);
@@ -175,26 +190,33 @@ static m_value expand_list_column(const m_call *call) {
 static m_value aggregate_nested(m_session *m, m_value operand, m_value raw) {
     const m_value *entry = operand.list->items.items;
     M_LET(table, table_optional(m, raw, M_TABLE));
-    M_LET(cells, table.kind == M_NULL ? m_list_of((m_vector){0}) : M_CALL(m, "Table.Column", table, entry[0]));
+    M_LET(cells, table.kind == M_NULL ? m_list_of((m_vector){0})
+                                      : M_CALL(m, "Table.Column", table, entry[0]));
     return m_invoke(m, entry[1], &cells, 1);
 }
 
 // An aggregation's function and name may both be lists.
-static m_value add_aggregates(m_session *m, const m_value *entry, size_t index, table_shape *shape) {
+static m_value add_aggregates(m_session *m, const m_value *entry, size_t index,
+                              table_shape *shape) {
     M_LET(source, m_expect(m, entry[0], M_TEXT));
     M_LET(given_functions, m_force(m, entry[1]));
     M_LET(given_names, m_force(m, entry[2]));
     M_LET(type, table_optional(m, entry[3], M_TYPE));
     m_vector functions = {0};
     m_vector names = {0};
-    M_CHECK(m_list_values(m, (given_functions.kind == M_LIST ? given_functions : M_LIST_OF(given_functions)).list, &functions));
+    M_CHECK(m_list_values(
+        m, (given_functions.kind == M_LIST ? given_functions : M_LIST_OF(given_functions)).list,
+        &functions));
     M_CHECK(table_read_names(m, given_names, &names));
     if (names.count != functions.count) {
         return m_fail("An aggregation must have one new column name for each function.");
     }
     for (size_t i = 0; i < names.count; i++) {
         M_LET(function, m_expect(m, functions.items[i], M_FUNCTION));
-        table_shape_add(shape, (table_column){names.items[i], type.kind == M_NULL ? table_result_type(function) : type, (int)index, aggregate_nested, M_LIST_OF(source, function)});
+        table_shape_add(shape,
+                        (table_column){names.items[i],
+                                       type.kind == M_NULL ? table_result_type(function) : type,
+                                       (int)index, aggregate_nested, M_LIST_OF(source, function)});
     }
     return M_NULL_VALUE;
 }
@@ -215,9 +237,16 @@ static m_value aggregate_table_column(const m_call *call) {
 }
 
 const m_builtin table_expansion_builtins[] = {
-    {"Table.ExpandRecordColumn", "(table as table, column as text, fieldNames as list, optional newColumnNames as nullable list) as table", expand_record_column},
-    {"Table.ExpandTableColumn", "(table as table, column as text, columnNames as list, optional newColumnNames as nullable list) as table", expand_table_column},
+    {"Table.ExpandRecordColumn",
+     "(table as table, column as text, fieldNames as list, optional newColumnNames as nullable "
+     "list) as table",
+     expand_record_column},
+    {"Table.ExpandTableColumn",
+     "(table as table, column as text, columnNames as list, optional newColumnNames as nullable "
+     "list) as table",
+     expand_table_column},
     {"Table.ExpandListColumn", "(table as table, column as text) as table", expand_list_column},
-    {"Table.AggregateTableColumn", "(table as table, column as text, aggregations as list) as table", aggregate_table_column},
+    {"Table.AggregateTableColumn",
+     "(table as table, column as text, aggregations as list) as table", aggregate_table_column},
     {NULL},
 };

@@ -34,7 +34,9 @@ static m_value next_cleared(m_session *m, m_rows *rows) {
     TABLE_PULL(given, m, rows);
     const m_record *previous = self->previous;
     self->previous = given.record;
-    M_LET(repeats, previous ? m_same(m, table_cells(previous, self->columns), table_cells(given.record, self->columns)) : m_logical(false));
+    M_LET(repeats, previous ? m_same(m, table_cells(previous, self->columns),
+                                     table_cells(given.record, self->columns))
+                            : m_logical(false));
     m_value row = table_copy_row(self->step.names, given.record);
     for (size_t i = 0; repeats.logical && i < self->columns.count; i++) {
         row.record->values[self->columns.indexes[i]] = M_NULL_VALUE;
@@ -58,7 +60,8 @@ static m_value clear_down(const m_call *call) {
 
 const m_builtin table_fill_builtins[] = {
     {"Table.FillDown", "(table as table, columns as list) as table", fill_down},
-    {"Table.FillUp", "(table as table, columns as list) as table", .definition = "Table.ReverseRows(Table.FillDown(Table.ReverseRows(table), columns))"},
+    {"Table.FillUp", "(table as table, columns as list) as table",
+     .definition = "Table.ReverseRows(Table.FillDown(Table.ReverseRows(table), columns))"},
     {"Table.ClearDown", "(table as table, columns as list) as table", clear_down},
     {NULL},
 };

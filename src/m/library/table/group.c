@@ -18,7 +18,9 @@ m_value table_read_grouping(const m_call *call, table_grouping *out) {
         M_LET(name, m_expect(m, entry[0], M_TEXT));
         M_LET(function, m_expect(m, entry[1], M_FUNCTION));
         M_LET(type, table_optional(m, entry[2], M_TYPE));
-        table_shape_add(&shape, table_new_column(name, type.kind == M_NULL ? table_result_type(function) : type));
+        table_shape_add(
+            &shape,
+            table_new_column(name, type.kind == M_NULL ? table_result_type(function) : type));
         m_vector_add(&out->aggregators, function);
     }
     return table_shape_type(&shape, NULL, &out->type);
@@ -44,12 +46,14 @@ typedef struct {
     m_value pending; // The first row of the next local group, or null.
 } grouping_step;
 
-static m_value gather_groups(m_session *m, G_GNUC_UNUSED const m_table *table, const void *plan, m_vector *rows) {
+static m_value gather_groups(m_session *m, G_GNUC_UNUSED const m_table *table, const void *plan,
+                             m_vector *rows) {
     const grouping_step *self = plan;
     table_buckets groups = {0};
     M_CHECK(table_sort_into_buckets(m, self->grouping.source, &self->equation, &groups));
     for (size_t i = 0; i < groups.count; i++) {
-        m_vector_add(rows, table_group_row(&self->grouping, groups.buckets[i].items[0], groups.buckets[i]));
+        m_vector_add(
+            rows, table_group_row(&self->grouping, groups.buckets[i].items[0], groups.buckets[i]));
     }
     return M_NULL_VALUE;
 }
@@ -101,17 +105,25 @@ static m_value group(const m_call *call) {
     if (kind == GROUP_GLOBAL && arguments[4].kind == M_NULL) {
         plan->equation.columns = grouping->keys;
     } else {
-        m_value selector = m_pointer(M_COPY(key_selector, grouping->keys, arguments[1].kind == M_LIST ? names : NULL));
-        plan->equation.whole = (m_equation){m_function_of(select_key, 1, m_duplicate(&selector, sizeof selector)), arguments[4]};
+        m_value selector = m_pointer(
+            M_COPY(key_selector, grouping->keys, arguments[1].kind == M_LIST ? names : NULL));
+        plan->equation.whole = (m_equation){
+            m_function_of(select_key, 1, m_duplicate(&selector, sizeof selector)), arguments[4]};
     }
     if (kind == GROUP_LOCAL) {
-        return table_step_of(grouping->type, grouping->source, next_local_group, plan, sizeof *plan);
+        return table_step_of(grouping->type, grouping->source, next_local_group, plan,
+                             sizeof *plan);
     }
-    return table_gathered(names->count ? table_type_with_key(grouping->type, (m_key){names, true}) : grouping->type, gather_groups, plan);
+    return table_gathered(names->count ? table_type_with_key(grouping->type, (m_key){names, true})
+                                       : grouping->type,
+                          gather_groups, plan);
 }
 
 const m_builtin table_group_builtins[] = {
-    {"Table.Group", "(table as table, key as any, aggregatedColumns as list, optional groupKind as nullable number, optional comparer as nullable function) as table", group},
+    {"Table.Group",
+     "(table as table, key as any, aggregatedColumns as list, optional groupKind as nullable "
+     "number, optional comparer as nullable function) as table",
+     group},
     {"GroupKind.Local", .variant = GROUP_LOCAL},
     {"GroupKind.Global", .variant = GROUP_GLOBAL},
     {NULL},

@@ -29,7 +29,8 @@ typedef struct {
 static m_value index_equal_keys(m_session *m, const table_join *join, table_join_lookup *lookup) {
     equal_index *index = M_NEW(equal_index, 1);
     for (size_t i = 0, number = 0; i < lookup->rows.count; i++) {
-        M_CHECK(table_key_add(m, &index->keys, &join->sides[!join->streamed].key, lookup->rows.items[i], &number));
+        M_CHECK(table_key_add(m, &index->keys, &join->sides[!join->streamed].key,
+                              lookup->rows.items[i], &number));
         table_buckets_add(&index->buckets, number, lookup->rows.items[i]);
         lookup->classes[i] = number;
     }
@@ -37,7 +38,8 @@ static m_value index_equal_keys(m_session *m, const table_join *join, table_join
     return M_NULL_VALUE;
 }
 
-static m_value match_equal_keys(m_session *m, const table_join *join, table_join_lookup *lookup, m_value row, m_vector *matches) {
+static m_value match_equal_keys(m_session *m, const table_join *join, table_join_lookup *lookup,
+                                m_value row, m_vector *matches) {
     equal_index *index = lookup->index;
     size_t number = 0;
     M_LET(found, table_key_find(m, &index->keys, &join->sides[join->streamed].key, row, &number));
@@ -51,9 +53,12 @@ static m_value match_equal_keys(m_session *m, const table_join *join, table_join
 m_value table_read_join(const m_call *call, table_join *out) {
     for (size_t i = 0; i < 2; i++) {
         m_value given = call->arguments[i * 2];
-        M_LET(table, m_expect(call->m, given.kind == M_FUNCTION ? m_invoke(call->m, given, NULL, 0) : given, M_TABLE));
+        M_LET(table, m_expect(call->m,
+                              given.kind == M_FUNCTION ? m_invoke(call->m, given, NULL, 0) : given,
+                              M_TABLE));
         out->sides[i].table = table.table;
-        M_CHECK(table_select_key(call->m, table.table, call->arguments[i * 2 + 1], &out->sides[i].key.columns));
+        M_CHECK(table_select_key(call->m, table.table, call->arguments[i * 2 + 1],
+                                 &out->sides[i].key.columns));
     }
     if (out->sides[LEFT].key.columns.count != out->sides[RIGHT].key.columns.count) {
         return m_fail("The join keys must have the same number of columns.");
@@ -153,7 +158,8 @@ static m_value next_pair(m_session *m, m_rows *rows) {
 static bool is_shared_key(const table_join *join, size_t column, int namesake) {
     table_selection left = join->sides[LEFT].key.columns;
     table_selection right = join->sides[RIGHT].key.columns;
-    for (size_t i = 0; join->kind == JOIN_INNER && join->match == match_equal_keys && i < left.count; i++) {
+    for (size_t i = 0;
+         join->kind == JOIN_INNER && join->match == match_equal_keys && i < left.count; i++) {
         if (right.indexes[i] == column && (int)left.indexes[i] == namesake) {
             return true;
         }
@@ -165,7 +171,8 @@ static bool is_shared_key(const table_join *join, size_t column, int namesake) {
 static table_shape side_shape(const table_join *join, int side) {
     table_shape shape = table_shape_of(join->sides[side].table);
     if (side == RIGHT && join->score_name.kind == M_TEXT) {
-        table_shape_add(&shape, table_new_column(join->score_name, m_primitive_type(M_NUMBER, true)));
+        table_shape_add(&shape,
+                        table_new_column(join->score_name, m_primitive_type(M_NUMBER, true)));
     }
     return shape;
 }
@@ -179,15 +186,20 @@ m_value table_join_flat(const table_join *join) {
         plan.places[side] = places;
         for (size_t i = 0; i < own.count; i++) {
             table_column column = own.columns[i];
-            int namesake = side == RIGHT && join->kind != JOIN_RIGHT_SEMI ? m_names_find(join->sides[LEFT].table->names, column.name.text) : -1;
+            int namesake = side == RIGHT && join->kind != JOIN_RIGHT_SEMI
+                               ? m_names_find(join->sides[LEFT].table->names, column.name.text)
+                               : -1;
             places[i] = -1;
             if (kinds[join->kind].gives_matched[!side] || is_shared_key(join, i, namesake)) {
                 continue;
             }
             if (namesake >= 0) {
-                return m_fail("A join operation cannot result in a table with duplicate column names (\"%s\").", column.name.text->bytes);
+                return m_fail("A join operation cannot result in a table with duplicate column "
+                              "names (\"%s\").",
+                              column.name.text->bytes);
             }
-            column.type = kinds[join->kind].gives_unmatched[!side] ? m_nullable_type(column.type) : column.type;
+            column.type = kinds[join->kind].gives_unmatched[!side] ? m_nullable_type(column.type)
+                                                                   : column.type;
             places[i] = (int)shape.count;
             table_shape_add(&shape, column);
         }
@@ -224,7 +236,8 @@ static m_value next_nested(m_session *m, m_rows *rows) {
     joining *self = (joining *)rows;
     int kind = self->join->kind;
     M_EACH_ROW (row, m, rows->input) {
-        M_LET(cell, kind == JOIN_LEFT_OUTER ? m_delay(nest_matches, m_pointer(self), row) : nest_matches(m, m_pointer(self), row));
+        M_LET(cell, kind == JOIN_LEFT_OUTER ? m_delay(nest_matches, m_pointer(self), row)
+                                            : nest_matches(m, m_pointer(self), row));
         bool is_matched = cell.kind == M_THUNK || cell.table->held->count > 0;
         if ((is_matched && kinds[kind].gives_pairs) || gives_alone(kind, LEFT, is_matched)) {
             m_value result = table_copy_row(self->step.names, row.record);
@@ -279,7 +292,9 @@ static m_value flat_join(const m_call *call) {
     M_CHECK(table_read_choice(call->arguments[4], JOIN_RIGHT_SEMI, "joinKind", &join->kind));
     M_CHECK(table_read_choice(call->arguments[5], RIGHT_INDEX, "joinAlgorithm", &algorithm));
     M_CHECK(read_comparers(call->m, call->arguments[6], join));
-    join->streamed = algorithm <= PAIRWISE_HASH ? kinds[join->kind].streamed : algorithm == LEFT_HASH || algorithm == RIGHT_INDEX;
+    join->streamed = algorithm <= PAIRWISE_HASH
+                         ? kinds[join->kind].streamed
+                         : algorithm == LEFT_HASH || algorithm == RIGHT_INDEX;
     return table_join_flat(join);
 }
 
@@ -298,8 +313,12 @@ static m_value nested_join(const m_call *call) {
 #define COMPARERS "optional keyEqualityComparers as nullable list) as table"
 
 const m_builtin table_join_builtins[] = {
-    {"Table.Join", "(table1 as table, key1 as any, table2 as table, key2 as any, optional joinKind as nullable number, optional joinAlgorithm as nullable number, " COMPARERS, flat_join},
-    {"Table.NestedJoin", NESTED ", optional joinKind as nullable number, " COMPARERS, nested_join, .variant = true},
+    {"Table.Join",
+     "(table1 as table, key1 as any, table2 as table, key2 as any, optional joinKind as nullable "
+     "number, optional joinAlgorithm as nullable number, " COMPARERS,
+     flat_join},
+    {"Table.NestedJoin", NESTED ", optional joinKind as nullable number, " COMPARERS, nested_join,
+     .variant = true},
     {"Table.AddJoinColumn", NESTED ") as table", nested_join},
     {"JoinKind.Inner", .variant = JOIN_INNER},
     {"JoinKind.LeftOuter", .variant = JOIN_LEFT_OUTER},

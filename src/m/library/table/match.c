@@ -21,7 +21,9 @@ static m_value next_distinct(m_session *m, m_rows *rows) {
 // Rows of one table have the same names, so their cells alone are compared.
 static m_value read_distinction(const m_call *call, table_equation *equation) {
     m_table *table = call->arguments[0].table;
-    return call->arguments[1].kind == M_NULL ? table_select(call->m, table, M_NULL_VALUE, &equation->columns) : table_read_equation(call->m, table, call->arguments[1], equation);
+    return call->arguments[1].kind == M_NULL
+               ? table_select(call->m, table, M_NULL_VALUE, &equation->columns)
+               : table_read_equation(call->m, table, call->arguments[1], equation);
 }
 
 static m_value distinct(const m_call *call) {
@@ -30,7 +32,8 @@ static m_value distinct(const m_call *call) {
     M_CHECK(read_distinction(call, &equation));
     const m_type *type = table->type;
     if (equation.columns.count > 0 && type->key_count == 0) {
-        type = table_type_with_key(type, (m_key){table_selected_names(table, equation.columns), true});
+        type =
+            table_type_with_key(type, (m_key){table_selected_names(table, equation.columns), true});
     }
     return TABLE_STEP(type, table, next_distinct, deduplicating, .equation = equation);
 }
@@ -61,11 +64,14 @@ typedef struct {
 
 static m_value add_wanted(m_session *m, search *self, m_value raw, size_t *number) {
     M_LET(record, m_expect(m, raw, M_RECORD));
-    m_value row = self->equation.columns.indexes ? table_row_from_record(m, self->table->names, record, false) : record;
+    m_value row = self->equation.columns.indexes
+                      ? table_row_from_record(m, self->table->names, record, false)
+                      : record;
     return table_key_add(m, &self->wanted, &self->equation, row, number);
 }
 
-static m_value start_search(m_session *m, m_table *table, m_value records, m_value criteria, search *out) {
+static m_value start_search(m_session *m, m_table *table, m_value records, m_value criteria,
+                            search *out) {
     out->table = table;
     M_CHECK(table_read_equation(m, table, criteria, &out->equation));
     size_t number = 0;
@@ -153,12 +159,14 @@ static m_value next_unmatched(m_session *m, m_rows *rows) {
     matching *self = (matching *)rows;
     for (size_t number = 0;;) {
         TABLE_PULL(row, m, rows);
-        M_LET(is_wanted, table_key_find(m, &self->search->wanted, &self->search->equation, row, &number));
+        M_LET(is_wanted,
+              table_key_find(m, &self->search->wanted, &self->search->equation, row, &number));
         if (!is_wanted.logical) {
             return row;
         }
         if (self->replacements.count > 0) {
-            return table_row_from_record(m, self->step.names, self->replacements.items[number], false);
+            return table_row_from_record(m, self->step.names, self->replacements.items[number],
+                                         false);
         }
     }
 }
@@ -184,20 +192,30 @@ static m_value replace_matching_rows(const m_call *call) {
             m_vector_add(&replacements, entry[1]);
         }
     }
-    return TABLE_STEP(table->type, table, next_unmatched, matching, .search = self, .replacements = replacements);
+    return TABLE_STEP(table->type, table, next_unmatched, matching, .search = self,
+                      .replacements = replacements);
 }
 
 #define CRITERIA "optional equationCriteria as any"
 
 const m_builtin table_match_builtins[] = {
     {"Table.Distinct", "(table as table, " CRITERIA ") as table", distinct},
-    {"Table.IsDistinct", "(table as table, optional comparisonCriteria as any) as logical", is_distinct},
-    {"Table.PositionOf", "(table as table, row as record, optional occurrence as any, " CRITERIA ") as any", position_of},
-    {"Table.PositionOfAny", "(table as table, rows as list, optional occurrence as nullable number, " CRITERIA ") as any", position_of},
+    {"Table.IsDistinct", "(table as table, optional comparisonCriteria as any) as logical",
+     is_distinct},
+    {"Table.PositionOf",
+     "(table as table, row as record, optional occurrence as any, " CRITERIA ") as any",
+     position_of},
+    {"Table.PositionOfAny",
+     "(table as table, rows as list, optional occurrence as nullable number, " CRITERIA ") as any",
+     position_of},
     {"Table.Contains", "(table as table, row as record, " CRITERIA ") as logical", contains},
-    {"Table.ContainsAll", "(table as table, rows as list, " CRITERIA ") as logical", contains_each, .variant = false},
-    {"Table.ContainsAny", "(table as table, rows as list, " CRITERIA ") as logical", contains_each, .variant = true},
-    {"Table.RemoveMatchingRows", "(table as table, rows as list, " CRITERIA ") as table", remove_matching_rows},
-    {"Table.ReplaceMatchingRows", "(table as table, replacements as list, " CRITERIA ") as table", replace_matching_rows},
+    {"Table.ContainsAll", "(table as table, rows as list, " CRITERIA ") as logical", contains_each,
+     .variant = false},
+    {"Table.ContainsAny", "(table as table, rows as list, " CRITERIA ") as logical", contains_each,
+     .variant = true},
+    {"Table.RemoveMatchingRows", "(table as table, rows as list, " CRITERIA ") as table",
+     remove_matching_rows},
+    {"Table.ReplaceMatchingRows", "(table as table, replacements as list, " CRITERIA ") as table",
+     replace_matching_rows},
     {NULL},
 };

@@ -42,7 +42,8 @@ static m_value prefix_columns(const m_call *call) {
 // A name cut so that it ends in `suffix` within `longest` UTF-16 units.
 static m_value fit_name(m_value name, const m_text *suffix, size_t longest) {
     if (suffix->length > longest) {
-        return m_fail("The column names can't be made unique within the MaxLength of %zu.", longest);
+        return m_fail("The column names can't be made unique within the MaxLength of %zu.",
+                      longest);
     }
     size_t count = 0;
     const uint16_t *units = m_text_units(name.text, &count);
@@ -55,16 +56,19 @@ static m_value transform_column_names(const m_call *call) {
     M_LET(given_length, m_option(m, call->arguments[2], "MaxLength"));
     M_LET(comparer, table_optional(m, m_option(m, call->arguments[2], "Comparer"), M_FUNCTION));
     size_t longest = SIZE_MAX;
-    M_CHECK(given_length.kind == M_NULL ? given_length : m_count_read(given_length, "MaxLength", &longest));
+    M_CHECK(given_length.kind == M_NULL ? given_length
+                                        : m_count_read(given_length, "MaxLength", &longest));
     m_key_set taken = {.equation.comparer = comparer};
     table_shape shape = table_shape_of(call->arguments[0].table);
     for (size_t i = 0, number = 0; i < shape.count; i++) {
         M_LET(wanted, m_expect(m, M_INVOKE(m, call->arguments[1], shape.columns[i].name), M_TEXT));
         for (size_t attempt = 0;; attempt++) {
             if (attempt > shape.count) {
-                return m_fail("The comparer finds no unique name for the column '%s'.", wanted.text->bytes);
+                return m_fail("The comparer finds no unique name for the column '%s'.",
+                              wanted.text->bytes);
             }
-            M_LET(name, fit_name(wanted, (attempt ? m_printf("%zu", attempt) : m_string("")).text, longest));
+            M_LET(name, fit_name(wanted, (attempt ? m_printf("%zu", attempt) : m_string("")).text,
+                                 longest));
             M_LET(is_taken, m_key_set_add(m, &taken, name, &number));
             if (!is_taken.logical) {
                 shape.columns[i].name = name;
@@ -76,7 +80,8 @@ static m_value transform_column_names(const m_call *call) {
 }
 
 // A cell as a column's name, or null if it cannot be one.
-static m_value header_text(m_session *m, m_value raw, bool takes_scalars, const m_culture *culture) {
+static m_value header_text(m_session *m, m_value raw, bool takes_scalars,
+                           const m_culture *culture) {
     m_value cell = m_force(m, raw);
     bool is_scalar = cell.kind >= M_LOGICAL && cell.kind <= M_TEXT;
     if (cell.kind == M_TEXT || cell.kind == M_NUMBER || (takes_scalars && is_scalar)) {
@@ -107,11 +112,13 @@ static m_value read_header(m_session *m, m_value options, const m_record *row, t
 static m_value promote_headers(const m_call *call) {
     m_session *m = call->m;
     m_table *table = call->arguments[0].table;
-    M_CHECK(m_check_options(call->arguments[1], (const char *[]){"PromoteAllScalars", "Culture", NULL}));
+    M_CHECK(m_check_options(call->arguments[1],
+                            (const char *[]){"PromoteAllScalars", "Culture", NULL}));
     M_LET(top, M_CALL(m, "Table.FirstN", call->arguments[0], m_number(1)));
     M_LET(row, m_table_row(m, top.table, m_number(0)));
     table_shape shape = table_shape_of(table);
-    M_CHECK(row.kind == M_ABSENT ? M_NULL_VALUE : read_header(m, call->arguments[1], row.record, &shape));
+    M_CHECK(row.kind == M_ABSENT ? M_NULL_VALUE
+                                 : read_header(m, call->arguments[1], row.record, &shape));
     M_LET(body, M_CALL(m, "Table.Skip", call->arguments[0], m_number(1)));
     return table_project(body.table, &shape);
 }
@@ -129,10 +136,15 @@ static m_value demote_headers(const m_call *call) {
 }
 
 const m_builtin table_name_builtins[] = {
-    {"Table.RenameColumns", "(table as table, renames as list, optional missingField as nullable number) as table", rename_columns},
+    {"Table.RenameColumns",
+     "(table as table, renames as list, optional missingField as nullable number) as table",
+     rename_columns},
     {"Table.PrefixColumns", "(table as table, prefix as text) as table", prefix_columns},
-    {"Table.TransformColumnNames", "(table as table, nameGenerator as function, optional options as nullable record) as table", transform_column_names},
-    {"Table.PromoteHeaders", "(table as table, optional options as nullable record) as table", promote_headers},
+    {"Table.TransformColumnNames",
+     "(table as table, nameGenerator as function, optional options as nullable record) as table",
+     transform_column_names},
+    {"Table.PromoteHeaders", "(table as table, optional options as nullable record) as table",
+     promote_headers},
     {"Table.DemoteHeaders", "(table as table) as table", demote_headers},
     {NULL},
 };

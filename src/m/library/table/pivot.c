@@ -89,12 +89,15 @@ static m_value pivoted_cell(m_value aggregator, m_vector values) {
         return m_delay_call(aggregator, m_list_of(values));
     }
     if (values.count > 1) {
-        return m_hold(m_fail_with("Expression.Error", m_list_of(values), "There were too many elements in the enumeration to complete the operation."));
+        return m_hold(m_fail_with(
+            "Expression.Error", m_list_of(values),
+            "There were too many elements in the enumeration to complete the operation."));
     }
     return values.count > 0 ? values.items[0] : M_NULL_VALUE;
 }
 
-static m_value pivoted_row(m_session *m, const pivoting *self, const m_names *names, m_vector members) {
+static m_value pivoted_row(m_session *m, const pivoting *self, const m_names *names,
+                           m_vector members) {
     m_vector *values = M_NEW(m_vector, self->headings->count + 1);
     for (size_t i = 0; i < members.count; i++) {
         const m_value *cells = members.items[i].record->values;
@@ -112,7 +115,8 @@ static m_value pivoted_row(m_session *m, const pivoting *self, const m_names *na
 }
 
 // As in Power Query, the rows come sorted by the columns that stay.
-static m_value gather_pivoted(m_session *m, const m_table *table, const void *plan, m_vector *rows) {
+static m_value gather_pivoted(m_session *m, const m_table *table, const void *plan,
+                              m_vector *rows) {
     const pivoting *self = plan;
     table_buckets groups = {0};
     M_CHECK(table_sort_into_buckets(m, self->source, &self->key, &groups));
@@ -132,12 +136,14 @@ static m_value gather_pivoted(m_session *m, const m_table *table, const void *pl
 }
 
 static m_value pivoted_type(m_value value_type, m_value aggregator) {
-    static const char *const type_keepers[] = {"List.Sum", "List.Min", "List.Max", "List.First", "List.Last", NULL};
+    static const char *const type_keepers[] = {"List.Sum",   "List.Min",  "List.Max",
+                                               "List.First", "List.Last", NULL};
     const m_builtin *builtin = aggregator.kind == M_NULL ? NULL : aggregator.function->builtin;
     if (aggregator.kind == M_NULL || (builtin && g_strv_contains(type_keepers, builtin->name))) {
         return m_nullable_type(value_type);
     }
-    bool averages = builtin && (g_str_equal(builtin->name, "List.Average") || g_str_equal(builtin->name, "List.Median"));
+    bool averages = builtin && (g_str_equal(builtin->name, "List.Average") ||
+                                g_str_equal(builtin->name, "List.Median"));
     return averages ? m_primitive_type(value_type.type->kind, true) : table_result_type(aggregator);
 }
 
@@ -150,10 +156,13 @@ static m_value pivot(const m_call *call) {
     M_CHECK(m_table_find_column(table, arguments[3].text, &plan->value));
     M_CHECK(table_read_names(call->m, arguments[1], &headings));
     plan->headings = m_names_of(headings.items, headings.count, NULL);
-    plan->key.columns = select_others(table, (table_selection){2, (size_t[]){plan->attribute, plan->value}});
+    plan->key.columns =
+        select_others(table, (table_selection){2, (size_t[]){plan->attribute, plan->value}});
     table_shape shape = keep_selected(table, plan->key.columns);
     for (size_t i = 0; i < headings.count; i++) {
-        table_shape_add(&shape, table_new_column(headings.items[i], pivoted_type(table->type->members[plan->value], arguments[4])));
+        table_shape_add(&shape, table_new_column(
+                                    headings.items[i],
+                                    pivoted_type(table->type->members[plan->value], arguments[4])));
     }
     const m_type *type = NULL;
     M_CHECK(table_shape_type(&shape, NULL, &type));
@@ -161,9 +170,19 @@ static m_value pivot(const m_call *call) {
 }
 
 const m_builtin table_pivot_builtins[] = {
-    {"Table.Unpivot", "(table as table, pivotColumns as list, attributeColumn as text, valueColumn as text) as table", unpivot},
-    {"Table.UnpivotOtherColumns", "(table as table, pivotColumns as list, attributeColumn as text, valueColumn as text) as table", unpivot, .variant = true},
-    {"Table.Pivot", "(table as table, pivotValues as list, attributeColumn as text, valueColumn as text, optional aggregationFunction as nullable function) as table", pivot},
-    {"Table.Transpose", "(table as table, optional columns as any) as table", .definition = "Table.FromColumns(Table.ToRows(table), columns)"},
+    {"Table.Unpivot",
+     "(table as table, pivotColumns as list, attributeColumn as text, valueColumn as text) as "
+     "table",
+     unpivot},
+    {"Table.UnpivotOtherColumns",
+     "(table as table, pivotColumns as list, attributeColumn as text, valueColumn as text) as "
+     "table",
+     unpivot, .variant = true},
+    {"Table.Pivot",
+     "(table as table, pivotValues as list, attributeColumn as text, valueColumn as text, optional "
+     "aggregationFunction as nullable function) as table",
+     pivot},
+    {"Table.Transpose", "(table as table, optional columns as any) as table",
+     .definition = "Table.FromColumns(Table.ToRows(table), columns)"},
     {NULL},
 };

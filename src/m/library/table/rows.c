@@ -42,7 +42,8 @@ static m_value filter_errors(const m_call *call) {
     table_selection *columns = M_NEW(table_selection, 1);
     M_CHECK(table_select(call->m, call->arguments[0].table, call->arguments[1], columns));
     m_value captured[] = {m_pointer(columns), m_logical(call->variant)};
-    return filter(call->arguments[0].table, m_function_of(test_errors, 1, m_duplicate(captured, sizeof captured)));
+    return filter(call->arguments[0].table,
+                  m_function_of(test_errors, 1, m_duplicate(captured, sizeof captured)));
 }
 
 static m_value holds_text(m_session *m, m_value raw, const m_text *text) {
@@ -70,7 +71,8 @@ static m_value test_text(m_session *m, const m_function *self, const m_value *ar
 }
 
 static m_value find_text(const m_call *call) {
-    return filter(call->arguments[0].table, m_function_of(test_text, 1, m_duplicate(&call->arguments[1], sizeof(m_value))));
+    return filter(call->arguments[0].table,
+                  m_function_of(test_text, 1, m_duplicate(&call->arguments[1], sizeof(m_value))));
 }
 
 typedef struct {
@@ -88,7 +90,8 @@ static m_value next_sliced(m_session *m, m_rows *rows) {
     }
     for (size_t index = 0;; index++) {
         TABLE_PULL(row, m, rows);
-        M_LET(skips, self->has_skipped ? m_logical(false) : m_extent_takes(m, &self->skipped, index, row));
+        M_LET(skips,
+              self->has_skipped ? m_logical(false) : m_extent_takes(m, &self->skipped, index, row));
         if (!skips.logical) {
             self->has_skipped = true;
             M_LET(takes, m_extent_takes(m, &self->taken, self->count++, row));
@@ -102,7 +105,8 @@ static m_value slice(m_table *table, m_extent skipped, m_extent taken) {
     if (table->held && skipped.condition.kind == M_NULL && taken.condition.kind == M_NULL) {
         size_t first = MIN(skipped.count, table->held->count);
         size_t count = MIN(taken.count, table->held->count - first);
-        return m_table_held(table->type, (m_vector){count ? table->held->items + first : NULL, count});
+        return m_table_held(table->type,
+                            (m_vector){count ? table->held->items + first : NULL, count});
     }
     return TABLE_STEP(table->type, table, next_sliced, slicing, .skipped = skipped, .taken = taken);
 }
@@ -111,21 +115,25 @@ enum { KEEPS, REMOVES };
 
 static m_value read_extent(const m_call *call, m_extent *extent) {
     m_value given = call->arguments[1];
-    return given.kind == M_NULL && call->variant == KEEPS ? m_fail_conversion(given, M_NUMBER) : m_extent_read(given, extent);
+    return given.kind == M_NULL && call->variant == KEEPS ? m_fail_conversion(given, M_NUMBER)
+                                                          : m_extent_read(given, extent);
 }
 
 static m_value cut_top(const m_call *call) {
     m_extent extent = {0};
     M_CHECK(read_extent(call, &extent));
     m_table *table = call->arguments[0].table;
-    return call->variant == KEEPS ? slice(table, (m_extent){0}, extent) : slice(table, extent, (m_extent){SIZE_MAX});
+    return call->variant == KEEPS ? slice(table, (m_extent){0}, extent)
+                                  : slice(table, extent, (m_extent){SIZE_MAX});
 }
 
 static m_value range(const m_call *call) {
     m_extent skipped = {0};
     m_extent taken = {SIZE_MAX};
     M_CHECK(m_count_read(call->arguments[1], "offset", &skipped.count));
-    M_CHECK(call->arguments[2].kind == M_NULL ? M_NULL_VALUE : m_count_read(call->arguments[2], "count", &taken.count));
+    M_CHECK(call->arguments[2].kind == M_NULL
+                ? M_NULL_VALUE
+                : m_count_read(call->arguments[2], "count", &taken.count));
     return slice(call->arguments[0].table, skipped, taken);
 }
 
@@ -135,7 +143,8 @@ typedef struct {
     bool keeps;
 } bottom_cut;
 
-static m_value gather_bottom(m_session *m, G_GNUC_UNUSED const m_table *table, const void *plan, m_vector *rows) {
+static m_value gather_bottom(m_session *m, G_GNUC_UNUSED const m_table *table, const void *plan,
+                             m_vector *rows) {
     const bottom_cut *cut = plan;
     M_CHECK(m_table_rows(m, cut->source, rows));
     size_t count = 0;
@@ -146,7 +155,8 @@ static m_value gather_bottom(m_session *m, G_GNUC_UNUSED const m_table *table, c
         }
     }
     size_t rest = rows->count - count;
-    *rows = cut->keeps ? (m_vector){count ? rows->items + rest : NULL, count} : (m_vector){rows->items, rest};
+    *rows = cut->keeps ? (m_vector){count ? rows->items + rest : NULL, count}
+                       : (m_vector){rows->items, rest};
     return M_NULL_VALUE;
 }
 
@@ -156,7 +166,8 @@ static m_value cut_bottom(const m_call *call) {
     return table_gathered(cut->source->type, gather_bottom, cut);
 }
 
-static m_value gather_reversed(m_session *m, G_GNUC_UNUSED const m_table *table, const void *source, m_vector *rows) {
+static m_value gather_reversed(m_session *m, G_GNUC_UNUSED const m_table *table, const void *source,
+                               m_vector *rows) {
     m_vector given = {0};
     M_CHECK(m_table_rows(m, (m_table *)source, &given));
     while (given.count > 0) {
@@ -166,7 +177,8 @@ static m_value gather_reversed(m_session *m, G_GNUC_UNUSED const m_table *table,
 }
 
 static m_value reverse_rows(const m_call *call) {
-    return table_gathered(call->arguments[0].table->type, gather_reversed, call->arguments[0].table);
+    return table_gathered(call->arguments[0].table->type, gather_reversed,
+                          call->arguments[0].table);
 }
 
 typedef struct {
@@ -182,7 +194,8 @@ static m_value next_alternate(m_session *m, m_rows *rows) {
     for (;;) {
         TABLE_PULL(row, m, rows);
         size_t position = self->position++;
-        if (position < self->offset || self->skip == 0 || (position - self->offset) % (self->skip + self->take) >= self->skip) {
+        if (position < self->offset || self->skip == 0 ||
+            (position - self->offset) % (self->skip + self->take) >= self->skip) {
             return row;
         }
     }
@@ -193,7 +206,8 @@ static m_value alternate_rows(const m_call *call) {
     M_CHECK(m_count_read(call->arguments[1], "offset", &plan.offset));
     M_CHECK(m_count_read(call->arguments[2], "skip", &plan.skip));
     M_CHECK(m_count_read(call->arguments[3], "take", &plan.take));
-    return table_step_of(call->arguments[0].table->type, call->arguments[0].table, next_alternate, &plan, sizeof plan);
+    return table_step_of(call->arguments[0].table->type, call->arguments[0].table, next_alternate,
+                         &plan, sizeof plan);
 }
 
 typedef struct {
@@ -209,9 +223,13 @@ static m_value next_spliced(m_session *m, m_rows *rows) {
     if (self->before > 0) {
         self->before--;
         m_value row = m_rows_next(m, rows->input);
-        return row.kind == M_ABSENT && self->inserted ? m_fail("There weren't enough elements in the enumeration to complete the operation.") : row;
+        return row.kind == M_ABSENT && self->inserted
+                   ? m_fail("There weren't enough elements in the enumeration to complete the "
+                            "operation.")
+                   : row;
     }
-    M_LET(record, self->inserted ? m_list_raw(m, self->inserted, self->next_inserted++) : M_ABSENT_VALUE);
+    M_LET(record,
+          self->inserted ? m_list_raw(m, self->inserted, self->next_inserted++) : M_ABSENT_VALUE);
     if (record.kind != M_ABSENT) {
         return table_row_from_record(m, self->step.names, record, false);
     }
@@ -226,7 +244,8 @@ static m_value splice_rows(const m_call *call, m_value count, m_list *inserted) 
     splicing plan = {.inserted = inserted};
     M_CHECK(m_count_read(call->arguments[1], "offset", &plan.before));
     M_CHECK(m_count_read(count, "count", &plan.removed));
-    return table_step_of(call->arguments[0].table->type, call->arguments[0].table, next_spliced, &plan, sizeof plan);
+    return table_step_of(call->arguments[0].table->type, call->arguments[0].table, next_spliced,
+                         &plan, sizeof plan);
 }
 
 static m_value insert_rows(const m_call *call) {
@@ -234,7 +253,8 @@ static m_value insert_rows(const m_call *call) {
 }
 
 static m_value remove_rows(const m_call *call) {
-    return splice_rows(call, call->arguments[2].kind == M_NULL ? m_number(1) : call->arguments[2], NULL);
+    return splice_rows(call, call->arguments[2].kind == M_NULL ? m_number(1) : call->arguments[2],
+                       NULL);
 }
 
 static m_value replace_rows(const m_call *call) {
@@ -249,7 +269,8 @@ static m_value repeat(const m_call *call) {
     m_table *table = call->arguments[0].table;
     int64_t count = 0;
     M_CHECK(m_whole(call->arguments[1], 0, INT32_MAX, &count));
-    return table_appended(table_type_without_keys(table->type), m_list_computed((size_t)count, same_table, table).list);
+    return table_appended(table_type_without_keys(table->type),
+                          m_list_computed((size_t)count, same_table, table).list);
 }
 
 typedef struct {
@@ -279,22 +300,34 @@ static m_value split(const m_call *call) {
 
 const m_builtin table_row_builtins[] = {
     {"Table.SelectRows", "(table as table, condition as function) as table", select_rows},
-    {"Table.SelectRowsWithErrors", "(table as table, optional columns as nullable list) as table", filter_errors, .variant = true},
-    {"Table.RemoveRowsWithErrors", "(table as table, optional columns as nullable list) as table", filter_errors, .variant = false},
+    {"Table.SelectRowsWithErrors", "(table as table, optional columns as nullable list) as table",
+     filter_errors, .variant = true},
+    {"Table.RemoveRowsWithErrors", "(table as table, optional columns as nullable list) as table",
+     filter_errors, .variant = false},
     {"Table.FindText", "(table as table, text as text) as table", find_text},
-    {"Table.FirstN", "(table as table, countOrCondition as any) as table", cut_top, .variant = KEEPS},
-    {"Table.Skip", "(table as table, optional countOrCondition as any) as table", cut_top, .variant = REMOVES},
-    {"Table.RemoveFirstN", "(table as table, optional countOrCondition as any) as table", cut_top, .variant = REMOVES},
-    {"Table.LastN", "(table as table, countOrCondition as any) as table", cut_bottom, .variant = KEEPS},
-    {"Table.RemoveLastN", "(table as table, optional countOrCondition as any) as table", cut_bottom, .variant = REMOVES},
-    {"Table.Range", "(table as table, offset as number, optional count as nullable number) as table", range},
+    {"Table.FirstN", "(table as table, countOrCondition as any) as table", cut_top,
+     .variant = KEEPS},
+    {"Table.Skip", "(table as table, optional countOrCondition as any) as table", cut_top,
+     .variant = REMOVES},
+    {"Table.RemoveFirstN", "(table as table, optional countOrCondition as any) as table", cut_top,
+     .variant = REMOVES},
+    {"Table.LastN", "(table as table, countOrCondition as any) as table", cut_bottom,
+     .variant = KEEPS},
+    {"Table.RemoveLastN", "(table as table, optional countOrCondition as any) as table", cut_bottom,
+     .variant = REMOVES},
+    {"Table.Range",
+     "(table as table, offset as number, optional count as nullable number) as table", range},
     {"Table.ReverseRows", "(table as table) as table", reverse_rows},
-    {"Table.AlternateRows", "(table as table, offset as number, skip as number, take as number) as table", alternate_rows},
+    {"Table.AlternateRows",
+     "(table as table, offset as number, skip as number, take as number) as table", alternate_rows},
     {"Table.InsertRows", "(table as table, offset as number, rows as list) as table", insert_rows},
-    {"Table.RemoveRows", "(table as table, offset as number, optional count as nullable number) as table", remove_rows},
-    {"Table.ReplaceRows", "(table as table, offset as number, count as number, rows as list) as table", replace_rows},
+    {"Table.RemoveRows",
+     "(table as table, offset as number, optional count as nullable number) as table", remove_rows},
+    {"Table.ReplaceRows",
+     "(table as table, offset as number, count as number, rows as list) as table", replace_rows},
     {"Table.Repeat", "(table as table, count as number) as table", repeat},
     {"Table.Split", "(table as table, pageSize as number) as list", split},
-    {"Table.SplitAt", "(table as table, count as number) as list", .definition = "{Table.FirstN(table, count), Table.Skip(table, count)}"},
+    {"Table.SplitAt", "(table as table, count as number) as list",
+     .definition = "{Table.FirstN(table, count), Table.Skip(table, count)}"},
     {NULL},
 };

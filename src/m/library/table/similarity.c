@@ -35,14 +35,19 @@ static m_value read_mappings(m_session *m, m_value table, similarity_options *ou
     M_CHECK(table_select(m, table.table, M_LIST_OF(m_string("From"), m_string("To")), &columns));
     M_CHECK(m_table_rows(m, table.table, &rows));
     for (size_t i = 0; i < rows.count * 2; i++) {
-        M_LET(words, extract_words(m, out, rows.items[i / 2].record->values[columns.indexes[i % 2]]));
+        M_LET(words,
+              extract_words(m, out, rows.items[i / 2].record->values[columns.indexes[i % 2]]));
         m_vector_add(&out->mappings, words);
     }
     return M_NULL_VALUE;
 }
 
-m_value similarity_read_options(m_session *m, m_value record, bool is_join, similarity_options *out) {
-    static const char *const known[] = {"ConcurrentRequests", "NumberOfMatches", "Culture", "IgnoreCase", "IgnoreSpace", "SimilarityColumnName", "Threshold", "TransformationTable", NULL};
+m_value similarity_read_options(m_session *m, m_value record, bool is_join,
+                                similarity_options *out) {
+    static const char *const known[] = {
+        "ConcurrentRequests", "NumberOfMatches",     "Culture",
+        "IgnoreCase",         "IgnoreSpace",         "SimilarityColumnName",
+        "Threshold",          "TransformationTable", NULL};
     M_CHECK(m_check_options(record, is_join ? known : known + 2));
     M_LET(threads, m_option(m, record, "ConcurrentRequests"));
     M_LET(most, m_option(m, record, "NumberOfMatches"));
@@ -64,7 +69,8 @@ m_value similarity_read_options(m_session *m, m_value record, bool is_join, simi
     M_CHECK(threads.kind == M_NULL ? threads : m_whole(threads, 1, 8, &thread_count));
     M_CHECK(most.kind == M_NULL ? most : m_count_read(most, "NumberOfMatches", &out->most_matches));
     if (!(out->threshold >= 0 && out->threshold <= 1)) {
-        return m_fail_with("Expression.Error", threshold, "The 'Threshold' option must be from 0 to 1.");
+        return m_fail_with("Expression.Error", threshold,
+                           "The 'Threshold' option must be from 0 to 1.");
     }
     return mappings.kind == M_NULL ? mappings : read_mappings(m, mappings, out);
 }
@@ -73,7 +79,8 @@ static similarity_spelling spell(char **words, const char *separator) {
     g_autofree char *text = g_strjoinv(separator, words);
     glong length = 0;
     g_autofree gunichar *letters = g_utf8_to_ucs4_fast(text, -1, &length);
-    return (similarity_spelling){m_duplicate(letters, ((size_t)length + 1) * sizeof *letters), (size_t)length};
+    return (similarity_spelling){m_duplicate(letters, ((size_t)length + 1) * sizeof *letters),
+                                 (size_t)length};
 }
 
 static int compare_words(const void *left, const void *right) {
@@ -88,7 +95,8 @@ static void add_form(similarity_text *text, const char *spaced) {
     text->forms[text->count++].sorted = spell(words, " ");
 }
 
-m_value similarity_prepare(m_session *m, const similarity_options *options, m_value text, similarity_text *out) {
+m_value similarity_prepare(m_session *m, const similarity_options *options, m_value text,
+                           similarity_text *out) {
     M_LET(words, extract_words(m, options, text));
     *out = (similarity_text){0};
     add_form(out, words.text->bytes);
@@ -132,13 +140,16 @@ static double compare_spellings(similarity_spelling left, similarity_spelling ri
     return 1 - (double)costs[right.length] / (double)longest;
 }
 
-double similarity_score(const similarity_options *options, const similarity_text *left, const similarity_text *right) {
+double similarity_score(const similarity_options *options, const similarity_text *left,
+                        const similarity_text *right) {
     double best = 0;
     for (size_t i = 0; i < left->count; i++) {
         for (size_t j = 0; j < right->count; j++) {
-            double score = compare_spellings(left->forms[i].sorted, right->forms[j].sorted, options->threshold);
+            double score = compare_spellings(left->forms[i].sorted, right->forms[j].sorted,
+                                             options->threshold);
             if (options->ignores_space) {
-                score = fmax(score, compare_spellings(left->forms[i].joined, right->forms[j].joined, options->threshold));
+                score = fmax(score, compare_spellings(left->forms[i].joined, right->forms[j].joined,
+                                                      options->threshold));
             }
             best = fmax(best, i + j > 0 ? score * BEST_MAPPED_SCORE : score);
         }

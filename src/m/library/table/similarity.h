@@ -26,7 +26,10 @@ typedef struct {
     } forms[2];
 } similarity_text;
 
-m_value similarity_read_options(m_session *m, m_value record, bool is_join, similarity_options *out);
-m_value similarity_prepare(m_session *m, const similarity_options *options, m_value text, similarity_text *out);
+m_value similarity_read_options(m_session *m, m_value record, bool is_join,
+                                similarity_options *out);
+m_value similarity_prepare(m_session *m, const similarity_options *options, m_value text,
+                           similarity_text *out);
 // From 0 to 1, to two places. A score below the threshold may be given as 0.
-double similarity_score(const similarity_options *options, const similarity_text *left, const similarity_text *right);
+double similarity_score(const similarity_options *options, const similarity_text *left,
+                        const similarity_text *right);

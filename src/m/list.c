@@ -7,7 +7,8 @@ void m_vector_add(m_vector *vector, m_value value) {
     if (vector->count >= vector->capacity) {
         vector->capacity = MAX(4, vector->count * 2);
         m_value *items = M_NEW(m_value, vector->capacity);
-        vector->items = vector->count ? memcpy(items, vector->items, vector->count * sizeof *items) : items;
+        vector->items =
+            vector->count ? memcpy(items, vector->items, vector->count * sizeof *items) : items;
     }
     vector->items[vector->count++] = value;
 }
@@ -29,7 +30,9 @@ m_value m_list_generated(m_generator next, void *state) {
 }
 
 static m_value fail_too_long(void) {
-    return m_fail_fatally(WEFT_LIMIT, "A list has more than %d items, which is weft's limit. It may have no end.", M_LONGEST_LIST);
+    return m_fail_fatally(
+        WEFT_LIMIT, "A list has more than %d items, which is weft's limit. It may have no end.",
+        M_LONGEST_LIST);
 }
 
 // While a generator runs, `failure` is what its list gives if the generator reads ahead in it.
@@ -97,26 +100,42 @@ m_value m_list_values(m_session *m, m_list *list, m_vector *forced) {
     return M_NULL_VALUE;
 }
 
-typedef struct {
+typedef struct list_chain list_chain;
+struct list_chain {
     m_list *lists;
     size_t next_list;
     m_list *current;
     size_t next_item;
-} list_chain;
+    list_chain *outer; // Where to go on after the last of `lists`.
+};
 
+// A chain inside this one that nothing has read is walked in place. Otherwise a list that was built
+// by appending in a loop would be copied once for each of its items.
 static m_value next_in_chain(m_session *m, void *state) {
     list_chain *chain = state;
     for (;;) {
-        m_value item = chain->current ? m_list_raw(m, chain->current, chain->next_item++) : M_ABSENT_VALUE;
+        M_CHECK(m_poll(m));
+        m_value item =
+            chain->current ? m_list_raw(m, chain->current, chain->next_item++) : M_ABSENT_VALUE;
         if (item.kind != M_ABSENT) {
             return item;
         }
+        chain->current = NULL;
         M_LET(list, m_list_item(m, chain->lists, chain->next_list++));
+        if (list.kind == M_ABSENT && chain->outer) {
+            *chain = *chain->outer;
+            continue;
+        }
         if (list.kind != M_LIST) {
             return list.kind == M_ABSENT ? list : m_fail_conversion(list, M_LIST);
         }
-        chain->current = list.list;
-        chain->next_item = 0;
+        const list_chain *inner = list.list->next == next_in_chain ? list.list->state : NULL;
+        if (inner && inner->next_list == 0) {
+            *chain = (list_chain){inner->lists, .outer = m_duplicate(chain, sizeof *chain)};
+        } else {
+            chain->current = list.list;
+            chain->next_item = 0;
+        }
     }
 }
 

@@ -291,6 +291,7 @@ struct m_list {
     const m_type *type; // NULL unless one was ascribed.
     m_table *table;     // With `column`, if the list is a table's column; else NULL.
     size_t column;
+    struct m_list_lookup *lookup; // What searches have learnt of its items; may be NULL.
 };
 
 enum { M_LONGEST_LIST = 50000000 }; // Of items that must be held at once.

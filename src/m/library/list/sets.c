@@ -52,14 +52,16 @@ static m_value bag_lacks(m_session *m, void *state, m_value raw) {
     return m_logical(!found.logical);
 }
 
-static m_value filter_by(m_session *m, m_value list, m_item_test keeps, m_value others, m_value criteria) {
+static m_value filter_by(m_session *m, m_value list, m_item_test keeps, m_value others,
+                         m_value criteria) {
     key_bag *bag = NULL;
     M_CHECK(bag_of(m, others, criteria, &bag));
     return m_list_filter(list.list, keeps, bag);
 }
 
 static m_value list_distinct(const m_call *call) {
-    return filter_by(call->m, call->arguments[0], bag_add, m_list_of((m_vector){0}), call->arguments[1]);
+    return filter_by(call->m, call->arguments[0], bag_add, m_list_of((m_vector){0}),
+                     call->arguments[1]);
 }
 
 static m_value list_is_distinct(const m_call *call) {
@@ -75,17 +77,20 @@ static m_value list_is_distinct(const m_call *call) {
 }
 
 static m_value list_difference(const m_call *call) {
-    return filter_by(call->m, call->arguments[0], bag_cannot_take, call->arguments[1], call->arguments[2]);
+    return filter_by(call->m, call->arguments[0], bag_cannot_take, call->arguments[1],
+                     call->arguments[2]);
 }
 
 static m_value list_remove_matching_items(const m_call *call) {
-    return filter_by(call->m, call->arguments[0], bag_lacks, call->arguments[1], call->arguments[2]);
+    return filter_by(call->m, call->arguments[0], bag_lacks, call->arguments[1],
+                     call->arguments[2]);
 }
 
 static m_value list_intersect(const m_call *call) {
     m_value common = m_list_of((m_vector){0});
     M_EACH (list, call->m, call->arguments[0].list) {
-        M_CHECK(common = list_index ? filter_by(call->m, common, bag_take, list, call->arguments[1]) : m_expect(call->m, list, M_LIST));
+        M_CHECK(common = list_index ? filter_by(call->m, common, bag_take, list, call->arguments[1])
+                                    : m_expect(call->m, list, M_LIST));
     }
     return common;
 }
@@ -123,7 +128,8 @@ static m_value list_modes(const m_call *call) {
     key_bag *bag = NULL;
     m_vector firsts = {0};
     M_CHECK(new_bag(call->m, call->arguments[1], &bag));
-    M_CHECK(m_list_items(call->m, m_list_filter(call->arguments[0].list, bag_add, bag).list, &firsts));
+    M_CHECK(
+        m_list_items(call->m, m_list_filter(call->arguments[0].list, bag_add, bag).list, &firsts));
     m_vector modes = {0};
     int64_t most = 0;
     for (size_t i = 0; i < firsts.count; i++) {
@@ -159,7 +165,8 @@ static m_value list_replace_matching_items(const m_call *call) {
         M_CHECK(m_expect(m, pair, M_LIST));
         M_CHECK(m_list_items(m, pair.list, &parts));
         if (parts.count != 2) {
-            return m_fail_with("Expression.Error", pair, "A replacement must be a list of an old value and a new value.");
+            return m_fail_with("Expression.Error", pair,
+                               "A replacement must be a list of an old value and a new value.");
         }
         M_LET(found, m_key_set_add(m, &table->set, parts.items[0], &number));
         if (!found.logical) {
@@ -201,8 +208,42 @@ static m_value is_sought(m_session *m, const list_search *search, m_value item) 
     return found;
 }
 
+// A list is often searched once for each row of a table. From the second search on, the scalars
+// that are passed are hashed, so no item is read that a plain search would not have read.
+struct m_list_lookup {
+    m_index scalars;
+    m_vector positions; // Where each first occurs.
+    size_t passed;
+};
+
+static m_value look_up(m_session *m, m_list *list, m_value sought) {
+    struct m_list_lookup *lookup = list->lookup;
+    size_t number = 0;
+    M_LET(found, m_index_find(m, &lookup->scalars, sought, &number));
+    while (!found.logical) {
+        M_LET(item, m_list_item(m, list, lookup->passed));
+        if (item.kind == M_ABSENT) {
+            return m_number(-1);
+        }
+        if (item.kind <= M_TEXT && !m_index_add(m, &lookup->scalars, item, &number).logical) {
+            m_vector_add(&lookup->positions, m_number((double)lookup->passed));
+            found = m_same(m, item, sought);
+        }
+        lookup->passed++;
+    }
+    return lookup->positions.items[number];
+}
+
 // A position or -1; or, for all occurrences, a list of positions.
-static m_value find(m_session *m, m_list *list, m_vector values, m_value criteria, int64_t occurrence) {
+static m_value find(m_session *m, m_list *list, m_vector values, m_value criteria,
+                    int64_t occurrence) {
+    if (values.count == 1 && values.items[0].kind <= M_TEXT && criteria.kind == M_NULL &&
+        occurrence == M_OCCURRENCE_FIRST && !list->item) {
+        if (list->lookup) {
+            return look_up(m, list, values.items[0]);
+        }
+        list->lookup = M_NEW(struct m_list_lookup, 1);
+    }
     list_search search;
     m_vector positions = {0};
     M_CHECK(start_search(m, values, criteria, &search));
@@ -215,7 +256,9 @@ static m_value find(m_session *m, m_list *list, m_vector values, m_value criteri
             m_vector_add(&positions, m_number((double)item_index));
         }
     }
-    return occurrence == M_OCCURRENCE_ALL ? m_list_of(positions) : positions.count ? positions.items[positions.count - 1] : m_number(-1);
+    return occurrence == M_OCCURRENCE_ALL ? m_list_of(positions)
+           : positions.count              ? positions.items[positions.count - 1]
+                                          : m_number(-1);
 }
 
 // The variant says whether the second argument is a list of values.
@@ -228,14 +271,17 @@ static m_value list_position_of(const m_call *call) {
     m_vector values;
     int64_t occurrence = M_OCCURRENCE_FIRST;
     M_CHECK(read_sought(call, &values));
-    M_CHECK(call->arguments[2].kind == M_NULL ? M_NULL_VALUE : m_whole(call->arguments[2], 0, M_OCCURRENCE_ALL, &occurrence));
+    M_CHECK(call->arguments[2].kind == M_NULL
+                ? M_NULL_VALUE
+                : m_whole(call->arguments[2], 0, M_OCCURRENCE_ALL, &occurrence));
     return find(call->m, call->arguments[0].list, values, call->arguments[3], occurrence);
 }
 
 static m_value list_contains(const m_call *call) {
     m_vector values;
     M_CHECK(read_sought(call, &values));
-    M_LET(position, find(call->m, call->arguments[0].list, values, call->arguments[2], M_OCCURRENCE_FIRST));
+    M_LET(position,
+          find(call->m, call->arguments[0].list, values, call->arguments[2], M_OCCURRENCE_FIRST));
     return m_logical(position.real >= 0);
 }
 
@@ -244,19 +290,26 @@ static m_value list_contains(const m_call *call) {
 
 const m_builtin m_list_set_builtins[] = {
     {"List.Contains", "(list as list, value as any, " CRITERIA ") as logical", list_contains},
-    {"List.ContainsAll", "(list as list, values as list, " CRITERIA ") as logical", .definition = "List.MatchesAll(values, each List.Contains(list, _, equationCriteria))"},
-    {"List.ContainsAny", "(list as list, values as list, " CRITERIA ") as logical", list_contains, .variant = true},
+    {"List.ContainsAll", "(list as list, values as list, " CRITERIA ") as logical",
+     .definition = "List.MatchesAll(values, each List.Contains(list, _, equationCriteria))"},
+    {"List.ContainsAny", "(list as list, values as list, " CRITERIA ") as logical", list_contains,
+     .variant = true},
     {"List.Difference", "(list1 as list, list2 as list, " CRITERIA ") as list", list_difference},
     {"List.Distinct", "(list as list, " CRITERIA ") as list", list_distinct},
     {"List.Intersect", "(lists as list, " CRITERIA ") as list", list_intersect},
     {"List.IsDistinct", "(list as list, " CRITERIA ") as logical", list_is_distinct},
-    {"List.Mode", "(list as list, " CRITERIA ") as any", .definition = "List.Last(List.Modes(list, equationCriteria))"},
+    {"List.Mode", "(list as list, " CRITERIA ") as any",
+     .definition = "List.Last(List.Modes(list, equationCriteria))"},
     {"List.Modes", "(list as list, " CRITERIA ") as list", list_modes},
     {"List.PositionOf", "(list as list, value as any, " OCCURRENCE ") as any", list_position_of},
-    {"List.PositionOfAny", "(list as list, values as list, " OCCURRENCE ") as any", list_position_of, .variant = true},
-    {"List.RemoveItems", "(list1 as list, list2 as list) as list", .definition = "List.RemoveMatchingItems(list1, list2)"},
-    {"List.RemoveMatchingItems", "(list1 as list, list2 as list, " CRITERIA ") as list", list_remove_matching_items},
-    {"List.ReplaceMatchingItems", "(list as list, replacements as list, " CRITERIA ") as list", list_replace_matching_items},
+    {"List.PositionOfAny", "(list as list, values as list, " OCCURRENCE ") as any",
+     list_position_of, .variant = true},
+    {"List.RemoveItems", "(list1 as list, list2 as list) as list",
+     .definition = "List.RemoveMatchingItems(list1, list2)"},
+    {"List.RemoveMatchingItems", "(list1 as list, list2 as list, " CRITERIA ") as list",
+     list_remove_matching_items},
+    {"List.ReplaceMatchingItems", "(list as list, replacements as list, " CRITERIA ") as list",
+     list_replace_matching_items},
     {"List.Union", "(lists as list, " CRITERIA ") as list", list_union},
     {NULL},
 };

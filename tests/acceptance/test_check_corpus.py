@@ -28,7 +28,7 @@ def test_every_pipeline_loads_and_every_error_is_a_fault():
         report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
         types.update(item["type"] for item in report["items"])
         for finding in report["findings"]:
-            assert finding["rule"] != "unsupported-function", finding
+            assert finding["rule"] not in ("unsupported-function", "unsupported-copy"), finding
             if finding["rule"] == "unknown-reference":
                 name = finding["message"].split("'")[-2 if "library" in finding["message"] else 1]
                 lines = (folder / finding["file"]).read_text().splitlines()[finding["line"] - 1 :]

@@ -5,7 +5,6 @@ import subprocess
 from tests.support.program import RELEASE_PROGRAM, SHARED
 
 KNOWN_DIFFERENCES = {
-    "Binary.View/1",  # Views are for the authors of connectors.
     "Date.FromText/3",  # ICU's Hijri calendar is a day from .NET's here.
     # A record's type lists its fields, as Type.RecordFields needs. These expect `type record`.
     "Value.Type/3",

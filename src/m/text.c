@@ -83,7 +83,9 @@ const uint16_t *m_text_units(const m_text *text, size_t *count) {
 }
 
 m_value m_text_from_units(const uint16_t *units, size_t count) {
-    g_autofree char *bytes = g_malloc(count * 3 + 1);
+    char on_stack[256] = "";
+    g_autofree char *on_heap = count * 3 > sizeof on_stack ? g_malloc(count * 3) : NULL;
+    char *bytes = on_heap ? on_heap : on_stack;
     size_t length = 0;
     for (size_t i = 0; i < count;) {
         UChar32 character = 0;

@@ -35,7 +35,16 @@ static inline uint16_t unit_at(unit_span units, size_t index) {
 // The units from `start` up to `end`, as a text. Both are clipped to what there is.
 m_value units_slice(unit_span units, size_t start, size_t end);
 unit_span units_reverse(unit_span units);
-bool units_match(unit_span units, size_t position, unit_span wanted);
+static inline bool units_match(unit_span units, size_t position, unit_span wanted) {
+    if (position + wanted.count > units.count) {
+        return false;
+    }
+    size_t same = 0;
+    while (same < wanted.count && unit_at(units, position + same) == unit_at(wanted, same)) {
+        same++;
+    }
+    return same == wanted.count;
+}
 // The first place at or after `start`, or NOT_FOUND.
 size_t units_find(unit_span units, size_t start, unit_span wanted);
 // The last place where `wanted` ends at or before `end`, or NOT_FOUND.
@@ -59,7 +68,13 @@ static inline bool unit_set_has(const unit_set *set, uint16_t unit) {
 m_value unit_set_read(m_session *m, m_value characters, unit_set *set);
 
 // Texts are built in a GString. Halves of a surrogate pair may be appended apart.
-void text_append_unit(GString *out, uint16_t unit);
+static inline void text_append_unit(GString *out, uint16_t unit) {
+    if (unit < 0x80) {
+        g_string_append_c(out, (char)unit);
+    } else {
+        g_string_append_unichar(out, unit);
+    }
+}
 static inline void text_append(GString *out, const m_text *text) {
     g_string_append_len(out, text->bytes, (gssize)text->length);
 }

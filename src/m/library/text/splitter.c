@@ -87,7 +87,7 @@ static size_t read_quoted(unit_span units, size_t position, GString *out) {
 
 static m_value split_delimited(m_session *m, const splitter *self, unit_span units,
                                m_vector *parts) {
-    g_autoptr(GString) part = g_string_new(NULL);
+    g_autoptr(GString) part = g_string_sized_new(units.count);
     for (size_t start = 0, next = 0; next < units.count;) {
         size_t length = measure_delimiter(self, units, next, parts->count);
         if (length) {

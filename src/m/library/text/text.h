@@ -21,6 +21,3 @@ m_value m_encoding_name(m_value encoding);
 m_value m_decode_text(const uint8_t *bytes, size_t length, m_value encoding);
 // A binary. A character that the encoding lacks becomes a question mark.
 m_value m_encode_text(const m_text *text, m_value encoding, bool with_mark);
-
-// Appends a text with all but RFC 3986's unreserved characters percent-encoded.
-void m_escape_uri_data(GString *out, const m_text *text);

@@ -20,17 +20,6 @@ unit_span units_reverse(unit_span units) {
     return (unit_span){NULL, reversed, units.count};
 }
 
-bool units_match(unit_span units, size_t position, unit_span wanted) {
-    if (position + wanted.count > units.count) {
-        return false;
-    }
-    size_t same = 0;
-    while (same < wanted.count && unit_at(units, position + same) == unit_at(wanted, same)) {
-        same++;
-    }
-    return same == wanted.count;
-}
-
 size_t units_find(unit_span units, size_t start, unit_span wanted) {
     if (units.narrow && wanted.narrow && start <= units.count) {
         const char *found =
@@ -90,14 +79,6 @@ m_value unit_set_read(m_session *m, m_value characters, unit_set *set) {
         unit_set_add(set, unit);
     }
     return M_NULL_VALUE;
-}
-
-void text_append_unit(GString *out, uint16_t unit) {
-    if (unit < 0x80) {
-        g_string_append_c(out, (char)unit);
-    } else {
-        g_string_append_unichar(out, unit);
-    }
 }
 
 m_value text_finish(const GString *built) {

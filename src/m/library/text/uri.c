@@ -18,7 +18,8 @@ static void escape(GString *out, const char *bytes, size_t length, const char *k
     }
 }
 
-void m_escape_uri_data(GString *out, const m_text *text) {
+// Keeps only RFC 3986's unreserved characters.
+static void escape_data(GString *out, const m_text *text) {
     escape(out, text->bytes, text->length, "-._~");
 }
 
@@ -129,7 +130,7 @@ static m_value uri_combine(const m_call *call) {
 
 static m_value uri_escape_data_string(const m_call *call) {
     g_autoptr(GString) out = g_string_new(NULL);
-    m_escape_uri_data(out, call->arguments[0].text);
+    escape_data(out, call->arguments[0].text);
     return text_finish(out);
 }
 
@@ -144,9 +145,9 @@ static m_value uri_build_query_string(const m_call *call) {
             M_CHECK(m_expect(call->m, value, M_TEXT));
             M_CHECK(text_check_size((double)out->len));
             g_string_append(out, out->len ? "&" : "");
-            m_escape_uri_data(out, query->names->texts[i]);
+            escape_data(out, query->names->texts[i]);
             g_string_append_c(out, '=');
-            m_escape_uri_data(out, value.text);
+            escape_data(out, value.text);
         }
     }
     return text_finish(out);

@@ -129,6 +129,11 @@ static m_value value_replace_type(const m_call *call) {
     return m_with_ascribed_type(call->m, result, is_held ? M_NULL_VALUE : type);
 }
 
+// For what shows the inner workings of the service's own engine.
+static m_value fail_unsupported(const m_call *call) {
+    return m_fail_fatally(WEFT_UNSUPPORTED, "weft does not support %s.", call->builtin->name);
+}
+
 #define TWO_VALUES "(value1 as any, value2 as any, optional precision as nullable number)"
 
 const m_builtin m_value_builtins[] = {
@@ -146,5 +151,15 @@ const m_builtin m_value_builtins[] = {
     {"Value.ReplaceMetadata", "(value as any, metaValue as any) as any", value_replace_metadata},
     {"Value.ReplaceType", "(value as any, #\"type\" as type) as any", value_replace_type},
     {"Value.Type", "(value as any) as type", value_type},
+    {"Embedded.Value", "(value as any, path as text) as any", fail_unsupported},
+    {"Module.Versions", "() as record", fail_unsupported},
+    {"Value.Expression", "(value as any) as nullable record", fail_unsupported},
+    {"Value.Firewall", "(key as text) as any", fail_unsupported},
+    {"Value.Lineage", "(value as any) as any", fail_unsupported},
+    {"Value.Traits", "(value as any) as table", fail_unsupported},
+    {"Value.VersionIdentity", "(value as any) as any", fail_unsupported},
+    {"Value.Versions", "(value as any) as table", fail_unsupported},
+    {"Value.ViewError", "(errorRecord as record) as record", fail_unsupported},
+    {"Value.ViewFunction", "(function as function) as function", fail_unsupported},
     {NULL},
 };

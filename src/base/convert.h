@@ -31,6 +31,10 @@ MUST_USE weft_status convert_column_or_fail(const column_vector *from, const dat
                                             const convert_rules *rules, arena *memory,
                                             column_vector *out, weft_error *err);
 
+// Converts text in its plainest form, from `row` on, into `out`. Returns the first row that is
+// written in another way, or else the column's length.
+size_t convert_plain_text(const column_vector *from, size_t row, column_vector *out);
+
 // The type that holds `text` undamaged: boolean, long, double, date, either timestamp, or string.
 // Text is more than its number when it has a leading zero, a plus sign, spaces or too many digits.
 type_kind convert_guess_kind(byte_span text);

@@ -53,9 +53,6 @@ static inline int64_t calendar_day_of(int64_t microseconds) {
 // Converts one value that is not null into `slot`. False if it does not convert.
 bool convert_value(const column_vector *from, size_t row, const data_field *to,
                    const convert_rules *rules, void *slot);
-// Converts text in its plainest form, from `row` on, into `out`. Returns the first row that is
-// written in another way, or else the column's length.
-size_t convert_plain_text(const column_vector *from, size_t row, column_vector *out);
 // The format that the rules give a type of date or time, or NULL.
 const char *convert_format_of(const convert_rules *rules, type_kind kind);
 void convert_to_text(const column_vector *from, const convert_rules *rules, arena *memory,

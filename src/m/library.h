@@ -30,9 +30,11 @@ enum { M_QUOTE_NONE, M_QUOTE_CSV };
 enum { M_EXTRA_LIST, M_EXTRA_ERROR, M_EXTRA_IGNORE };
 
 // Each area lists its tables, ending in NULL; each table ends in a row with no name.
-extern const m_builtin *const m_core_tables[], *const m_text_tables[], *const m_number_tables[],
-    *const m_date_tables[], *const m_list_tables[], *const m_table_tables[],
-    *const m_source_tables[];
+extern const m_builtin *const m_core_tables[],
+    *const m_text_tables[], *const m_number_tables[], *const m_date_tables[],
+                                                          *const m_list_tables[],
+                                                              *const m_table_tables[],
+                                                                  *const m_source_tables[];
 
 // Every row, in the order of the tables.
 const m_builtin *const *m_library_rows(size_t *count);
@@ -45,3 +47,7 @@ m_value m_library(m_session *m, const char *name);
 m_value m_library_fallback(m_session *m, const char *name);
 // Sets *out and gives true if the engine reads the table; false if the interpreter must.
 m_value m_fold_open(m_session *m, m_table *table, m_rows **out);
+// Whether the engine can compute a function, such as List.Sum, over a table or one of its columns.
+bool m_fold_knows(const m_builtin *builtin);
+// Calls such a function. M_ABSENT if the interpreter must.
+m_value m_fold_call(m_session *m, const m_builtin *builtin, const m_value *arguments, size_t count);

@@ -12,7 +12,8 @@ void parser_advance(m_parser *parser) {
 bool parser_is(const m_parser *parser, const char *text) {
     const m_token *token = &parser->token;
     return (token->kind == TOKEN_SYMBOL || token->kind == TOKEN_WORD) && *token->start == *text &&
-           strlen(text) == (size_t)(token->end - token->start) && strncmp(token->start, text, strlen(text)) == 0;
+           strlen(text) == (size_t)(token->end - token->start) &&
+           strncmp(token->start, text, strlen(text)) == 0;
 }
 
 bool parser_accept(m_parser *parser, const char *text) {
@@ -31,7 +32,8 @@ void parser_fail(m_parser *parser, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    parser->failure = m_placed(m_fail_with("Expression.SyntaxError", M_NULL_VALUE, "%s", message), parser_node(parser, NODE_CONSTANT));
+    parser->failure = m_placed(m_fail_with("Expression.SyntaxError", M_NULL_VALUE, "%s", message),
+                               parser_node(parser, NODE_CONSTANT));
     parser->token.kind = TOKEN_END;
 }
 
@@ -42,7 +44,8 @@ void parser_fail_expecting(m_parser *parser, const char *what) {
     } else if (token->kind == TOKEN_END) {
         parser_fail(parser, "Expected %s, but the text ends.", what);
     } else {
-        g_autofree char *found = g_utf8_make_valid(token->start, MIN(token->end - token->start, LONGEST_QUOTED_TOKEN));
+        g_autofree char *found =
+            g_utf8_make_valid(token->start, MIN(token->end - token->start, LONGEST_QUOTED_TOKEN));
         parser_fail(parser, "Expected %s, but found '%s'.", what, found);
     }
 }
@@ -55,14 +58,16 @@ void parser_expect(m_parser *parser, const char *text) {
 
 bool parser_descend(m_parser *parser) {
     if (parser->depth >= DEEPEST_NESTING) {
-        parser_fail(parser, "The text nests more than %d levels deep, which is weft's limit.", DEEPEST_NESTING);
+        parser_fail(parser, "The text nests more than %d levels deep, which is weft's limit.",
+                    DEEPEST_NESTING);
     }
     parser->depth += parser->failure.kind != M_ERROR;
     return parser->failure.kind != M_ERROR;
 }
 
 m_node *parser_node(const m_parser *parser, m_node_kind kind) {
-    return M_COPY(m_node, kind, .source = parser->source, .offset = (size_t)(parser->token.start - parser->source->text),
+    return M_COPY(m_node, kind, .source = parser->source,
+                  .offset = (size_t)(parser->token.start - parser->source->text),
                   .query = parser->query, .step = parser->step);
 }
 
@@ -75,7 +80,9 @@ m_node *parser_constant(const m_parser *parser, m_value value) {
 m_node *node_add(m_node *parent, m_node *child) {
     if ((parent->count & (parent->count - 1)) == 0) { // Full at each power of two.
         m_node **children = M_NEW(m_node *, MAX(parent->count * 2, 1));
-        parent->children = parent->count ? memcpy(children, parent->children, parent->count * sizeof child) : children;
+        parent->children = parent->count
+                               ? memcpy(children, parent->children, parent->count * sizeof child)
+                               : children;
     }
     parent->children[parent->count++] = child;
     return parent;
@@ -92,13 +99,16 @@ static m_value take_name(m_parser *parser, bool is_name, const char *what) {
 
 m_value parser_name(m_parser *parser) {
     const m_token *token = &parser->token;
-    bool is_plain = token->kind == TOKEN_WORD && *token->start != '#' && !lexer_is_keyword(token->value.text->bytes);
+    bool is_plain = token->kind == TOKEN_WORD && *token->start != '#' &&
+                    !lexer_is_keyword(token->value.text->bytes);
     return take_name(parser, is_plain || token->kind == TOKEN_QUOTED_NAME, "a name");
 }
 
 m_value parser_field_name(m_parser *parser) {
     bool is_quoted = parser->token.kind == TOKEN_QUOTED_NAME;
-    m_token name = is_quoted || parser->token.kind == TOKEN_END ? parser->token : lexer_field_name(parser->token.start);
+    m_token name = is_quoted || parser->token.kind == TOKEN_END
+                       ? parser->token
+                       : lexer_field_name(parser->token.start);
     parser->token = name.kind == TOKEN_WORD ? name : parser->token;
     return take_name(parser, is_quoted || name.kind == TOKEN_WORD, "a field's name");
 }
@@ -137,7 +147,8 @@ static m_node *parse_section(m_parser *parser, m_node *own_attributes) {
 }
 
 static m_parser parser_start(m_session *m, const char *file, const char *text) {
-    const m_source *source = M_COPY(m_source, file ? m_string(file).text->bytes : NULL, m_string(text).text->bytes);
+    const m_document_text *source = M_COPY(
+        m_document_text, file ? m_string(file).text->bytes : NULL, m_string(text).text->bytes);
     return (m_parser){m, source, lexer_next(source->text)};
 }
 

@@ -30,7 +30,7 @@ bool lexer_is_keyword(const char *word);
 // After a failure the token stays TOKEN_END and each rule returns at once, with a harmless node.
 typedef struct {
     m_session *m;
-    const m_source *source;
+    const m_document_text *source;
     m_token token;
     m_value failure;
     int depth;

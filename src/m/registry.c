@@ -21,7 +21,8 @@ static const library_index *get_index(void) {
             for (const m_builtin *const *table = areas[i]; *table; table++) {
                 for (const m_builtin *row = *table; row->name; row++) {
                     g_ptr_array_add(index.rows, (void *)row);
-                    g_hash_table_insert(index.numbers, (void *)row->name, GUINT_TO_POINTER(index.rows->len));
+                    g_hash_table_insert(index.numbers, (void *)row->name,
+                                        GUINT_TO_POINTER(index.rows->len));
                 }
             }
         }
@@ -44,8 +45,10 @@ static m_value invoke_builtin(m_session *m, const m_function *self, const m_valu
     if (builtin->keeps_null && arguments[0].kind == M_NULL) {
         return M_NULL_VALUE;
     }
-    m_value result = builtin->evaluate ? m_force(m, builtin->evaluate(&(m_call){m, arguments, builtin->variant, builtin}))
-                                       : m_invoke(m, self->captured[0], arguments, self->most);
+    m_value result =
+        builtin->evaluate
+            ? m_force(m, builtin->evaluate(&(m_call){m, arguments, builtin->variant, builtin}))
+            : m_invoke(m, self->captured[0], arguments, self->most);
     if (result.kind == M_TABLE && !result.table->origin) {
         result.table->origin = builtin;
         result.table->arguments = m_duplicate(arguments, self->most * sizeof *arguments);
@@ -53,10 +56,15 @@ static m_value invoke_builtin(m_session *m, const m_function *self, const m_valu
     return result;
 }
 
+static m_value invoke_folding(m_session *m, const m_function *self, const m_value *arguments) {
+    m_value folded = m_fold_call(m, self->builtin, arguments, self->most);
+    return folded.kind == M_ABSENT ? invoke_builtin(m, self, arguments) : folded;
+}
+
 static m_value make_function(m_session *m, const m_builtin *builtin) {
     M_LET(type, m_parse_signature(m, builtin->signature));
     m_function *function = m_function_new(type.type);
-    function->invoke = invoke_builtin;
+    function->invoke = m_fold_knows(builtin) ? invoke_folding : invoke_builtin;
     function->builtin = builtin;
     if (builtin->definition) {
         m_value text = m_printf("%s => %s", builtin->signature, builtin->definition);
@@ -73,7 +81,8 @@ static m_value make_value(m_session *m, const m_builtin *builtin) {
     if (builtin->evaluate) {
         return builtin->evaluate(&(m_call){m, NULL, builtin->variant, builtin});
     }
-    return builtin->definition ? m_evaluate_text(m, NULL, builtin->definition, M_NULL_VALUE) : m_number(builtin->variant);
+    return builtin->definition ? m_evaluate_text(m, NULL, builtin->definition, M_NULL_VALUE)
+                               : m_number(builtin->variant);
 }
 
 m_value m_library(m_session *m, const char *name) {

@@ -5,23 +5,23 @@
 typedef struct {
     const char *file; // For errors. NULL for the library's own definitions, which have no place.
     const char *text;
-} m_source;
+} m_document_text;
 
 typedef enum {
-    NODE_CONSTANT,   // `value`.
-    NODE_NAME,       // `value` is the name, and `flag` is @. Resolving makes it one of the next two.
-    NODE_LOCAL,      // `depth` frames out, at `slot`.
-    NODE_GLOBAL,     // Of the library.
-    NODE_UNKNOWN,    // A name that nothing defines; `flag` if the library may stand in for it.
+    NODE_CONSTANT, // `value`.
+    NODE_NAME,     // `value` is the name, and `flag` is @. Resolving makes it one of the next two.
+    NODE_LOCAL,    // `depth` frames out, at `slot`.
+    NODE_GLOBAL,   // Of the library.
+    NODE_UNKNOWN,  // A name that nothing defines; `flag` if the library may stand in for it.
     NODE_SECTION_ACCESS, // Two constants: Section!Member.
-    NODE_LIST,       // Its items.
-    NODE_RANGE,      // Two bounds. Only in a list.
-    NODE_RECORD,     // `names`, and a child for each.
-    NODE_LET,        // The same, and then the body.
-    NODE_SECTION,    // The same as a record; `value` is its name. See also `attributes`.
-    NODE_FUNCTION,   // `names`; `value` is its type; the body. `flag`: its frame can outlive a call.
-    NODE_INVOKE,     // The function, then the arguments.
-    NODE_FIELD,      // The target; `value` is the name; `flag` is ?.
+    NODE_LIST,           // Its items.
+    NODE_RANGE,          // Two bounds. Only in a list.
+    NODE_RECORD,         // `names`, and a child for each.
+    NODE_LET,            // The same, and then the body.
+    NODE_SECTION,        // The same as a record; `value` is its name. See also `attributes`.
+    NODE_FUNCTION, // `names`; `value` is its type; the body. `flag`: its frame can outlive a call.
+    NODE_INVOKE,   // The function, then the arguments.
+    NODE_FIELD,    // The target; `value` is the name; `flag` is ?.
     NODE_PROJECTION, // The target; `names`; `flag` is ?.
     NODE_ITEM,       // The target and the selector; `flag` is ?.
     NODE_OPERATOR,   // `operation`, and two operands.
@@ -57,7 +57,7 @@ struct m_node {
     m_value global; // What a NODE_GLOBAL was found to be.
     // Of a section: each member's record of attributes, then its own; NULL where there is none.
     m_node **attributes;
-    const m_source *source;
+    const m_document_text *source;
     size_t offset;
     const m_text *query; // The section member, and the outermost `let` step, that it lies in.
     const m_text *step;
@@ -69,8 +69,8 @@ struct m_frame {
     m_value *slots; // Raw.
 };
 
-// Parses an expression or a section document, and sets *out. Gives null, or an error whose reason is
-// Expression.SyntaxError. `file` and `text` are copied.
+// Parses an expression or a section document, and sets *out. Gives null, or an error whose reason
+// is Expression.SyntaxError. `file` and `text` are copied.
 m_value m_parse(m_session *m, const char *file, const char *text, m_node **out);
 // Parses "(a as text, optional b) as number" into a function type.
 m_value m_parse_signature(m_session *m, const char *signature);

@@ -391,6 +391,7 @@ struct m_table {
     // The library call that made it, set by the evaluator. This is what folding reads.
     const m_builtin *origin;
     const m_value *arguments;
+    struct m_fold_notes *fold_notes; // NULL until folding has looked at it.
     const m_node *place; // Where that call is written, for errors that come only as rows are read.
 };
 

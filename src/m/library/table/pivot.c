@@ -1,7 +1,7 @@
 // Turning columns into rows, and rows into columns.
 #include "m/library/table/table.h"
 
-static table_selection select_others(const m_table *table, table_selection selection) {
+table_selection table_select_others(const m_table *table, table_selection selection) {
     table_selection others = {0, M_NEW(size_t, table->names->count + 1)};
     for (size_t i = 0; i < table->names->count; i++) {
         if (!table_selects(selection, i)) {
@@ -60,8 +60,8 @@ static m_value unpivot(const m_call *call) {
     m_table *table = call->arguments[0].table;
     table_selection listed = {0};
     M_CHECK(table_select(call->m, table, call->arguments[1], &listed));
-    table_selection turned = call->variant ? select_others(table, listed) : listed;
-    table_selection kept = select_others(table, turned);
+    table_selection turned = call->variant ? table_select_others(table, listed) : listed;
+    table_selection kept = table_select_others(table, turned);
     m_value value_type = M_NULL_VALUE;
     for (size_t i = 0; i < turned.count; i++) {
         m_value member = table->type->members[turned.indexes[i]];
@@ -157,7 +157,7 @@ static m_value pivot(const m_call *call) {
     M_CHECK(table_read_names(call->m, arguments[1], &headings));
     plan->headings = m_names_of(headings.items, headings.count, NULL);
     plan->key.columns =
-        select_others(table, (table_selection){2, (size_t[]){plan->attribute, plan->value}});
+        table_select_others(table, (table_selection){2, (size_t[]){plan->attribute, plan->value}});
     table_shape shape = keep_selected(table, plan->key.columns);
     for (size_t i = 0; i < headings.count; i++) {
         table_shape_add(&shape, table_new_column(

@@ -110,6 +110,13 @@ m_value table_project(m_table *input, const table_shape *shape) {
                : TABLE_STEP(type, input, next_projected, projecting, .columns = shape->columns);
 }
 
+m_table *table_projected(const m_table *table, const table_column **columns) {
+    const table_step *step = table_step_behind(table, next_projected);
+    *columns = step ? ((const projecting *)step)->columns : NULL;
+    step = step ? step : table_step_behind(table, table_next_retyped);
+    return step ? step->source : NULL;
+}
+
 m_value table_open_as(m_session *m, m_table *input, const m_names *names, m_rows **out) {
     if (m_names_equal(input->names, names)) {
         return m_table_open(

@@ -65,14 +65,19 @@ m_value table_step_of(const m_type *type, m_table *source, m_value (*next)(m_ses
     return m_table_of(type, open_step, model);
 }
 
-static m_value next_retyped(m_session *m, m_rows *rows) {
+const table_step *table_step_behind(const m_table *table, m_value (*next)(m_session *, m_rows *)) {
+    const table_step *step = table->open == open_step ? table->state : NULL;
+    return step && step->rows.next == next ? step : NULL;
+}
+
+m_value table_next_retyped(m_session *m, m_rows *rows) {
     const m_names *names = ((table_step *)rows)->names;
     TABLE_PULL(row, m, rows);
     return row.record->names == names ? row : m_record_of(names, row.record->values);
 }
 
 m_value table_retyped(m_table *source, const m_type *type) {
-    return TABLE_STEP(type, source, next_retyped, table_step, 0);
+    return TABLE_STEP(type, source, table_next_retyped, table_step, 0);
 }
 
 typedef struct {

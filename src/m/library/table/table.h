@@ -21,6 +21,7 @@ m_value table_select(m_session *m, const m_table *table, m_value given, table_se
 // The same, but null is an error.
 m_value table_select_key(m_session *m, const m_table *table, m_value given, table_selection *out);
 bool table_selects(table_selection selection, size_t column);
+table_selection table_select_others(const m_table *table, table_selection selection);
 const m_names *table_selected_names(const m_table *table, table_selection selection);
 // Reads an enumeration's value, from 0 to `last`. *out is left as it is for null.
 m_value table_read_choice(m_value given, int last, const char *parameter, int *out);
@@ -67,6 +68,9 @@ table_shape table_shape_of(const m_table *table);
 m_value table_shape_type(const table_shape *shape, const m_table *input, const m_type **out);
 // Applies a shape to each row of `input`.
 m_value table_project(m_table *input, const table_shape *shape);
+// The input of a table that table_project or table_retyped made; else NULL. Sets *columns, to NULL
+// where each column is the input's at the same index.
+m_table *table_projected(const m_table *table, const table_column **columns);
 // Opens `input` with the columns `names`, matched by name and filled with null.
 m_value table_open_as(m_session *m, m_table *input, const m_names *names, m_rows **out);
 // The table with one more column at its end.
@@ -116,6 +120,9 @@ m_value table_step_of(const m_type *type, m_table *source, m_value (*next)(m_ses
         return row;                                                                                \
     }
 
+// The step that a table was made from, if its rows come from `next`; else NULL.
+const table_step *table_step_behind(const m_table *table, m_value (*next)(m_session *, m_rows *));
+m_value table_next_retyped(m_session *m, m_rows *rows);
 // The same rows under another type of as many columns.
 m_value table_retyped(m_table *source, const m_type *type);
 // Rows that are the raw records of a list.

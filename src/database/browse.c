@@ -51,22 +51,6 @@ char *database_describe_query(const database *connection, const char *sql) {
                : NULL;
 }
 
-static void write_literal(const database *connection, GString *sql, const json_object *parameter) {
-    const json_object *given = json_member(parameter, "text");
-    data_field type = {.kind = TYPE_STRING};
-    bool is_typed = field_parse_type(&type, json_text(parameter, "type", ""));
-    if (!given) {
-        g_string_append(sql, "NULL");
-        return;
-    }
-    g_string_append(sql, is_typed ? "CAST(" : "");
-    sql_write_text(connection->dialect, sql, json_text(parameter, "text", ""));
-    if (is_typed) {
-        sql_write_type(connection->dialect, g_string_append(sql, " AS "), &type);
-        g_string_append_c(sql, ')');
-    }
-}
-
 weft_status database_fill_query(const database *connection, const char *sql,
                                 const json_object *parameters, GString *out, weft_error *err) {
     bool by_position = json_object_is_type(parameters, json_type_array);
@@ -85,7 +69,7 @@ weft_status database_fill_query(const database *connection, const char *sql,
             parameter = json_object_array_get_idx(parameters, number - 1);
         }
         if (parameter) {
-            write_literal(connection, out, parameter);
+            g_string_append(out, json_object_get_string(parameter));
         } else {
             g_string_append_len(out, token.start, (gssize)token.length);
         }

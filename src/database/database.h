@@ -77,9 +77,8 @@ MUST_USE weft_status database_list_tables(database *connection, json_object **ou
 // A query with the same columns and no rows; NULL unless `sql` is a single SELECT. The caller frees
 // it.
 char *database_describe_query(const database *connection, const char *sql);
-// Appends `sql` with literals in place of its parameters: for an object, each @name; for an array,
-// each ? in turn, or $1, $2... A parameter is {text, type}, where the type is absent for plain
-// text.
+// Appends `sql` with `parameters`, which are SQL text, in their places: for an object, each @name;
+// for an array, each ? in turn, or $1, $2...
 MUST_USE weft_status database_fill_query(const database *connection, const char *sql,
                                          const json_object *parameters, GString *out,
                                          weft_error *err);

@@ -7,22 +7,6 @@ enum { LAST_ROW = 1 << 20, LAST_COLUMN = 1 << 14 };
 // Shared strings and empty cells let a small file stand for any amount of text.
 #define LARGEST_SHEET ((size_t)2 << 30)
 
-// Both from 1.
-typedef struct {
-    uint32_t row;
-    uint32_t column;
-} cell_place;
-
-typedef struct {
-    cell_place first;
-    cell_place last;
-} cell_range;
-
-typedef struct {
-    cell_place place;
-    byte_span text;
-} sheet_cell;
-
 typedef struct {
     excel_workbook *book;
     cell_range wanted;
@@ -35,6 +19,7 @@ typedef struct {
     bool has_formula;
     excel_text value;
     size_t uncomputed;
+    cell_range declared;
 } sheet_reading;
 
 // Reads a reference such as B7 or $B$7, and returns its end. A part that is absent stays 0.
@@ -50,7 +35,7 @@ static const char *read_place(const char *text, const char *end, cell_place *pla
     return text;
 }
 
-static weft_status read_range(const char *text, cell_range *range, weft_error *err) {
+weft_status excel_read_range(const char *text, cell_range *range, weft_error *err) {
     const char *end = text + strlen(text);
     const char *rest = read_place(text, end, &range->first);
     if (*rest == ':') {
@@ -70,6 +55,13 @@ static weft_status start_element(void *data, const xml_element *element, weft_er
     const char *name = element->name.local;
     bool is_cell = g_str_equal(name, "c");
     if (!is_cell && !g_str_equal(name, "row")) {
+        g_autofree char *range =
+            g_str_equal(name, "dimension") ? xml_attribute_text(element, "ref") : NULL;
+        g_auto(weft_error) ignored = {0};
+        if (range && (!strchr(range, ':') ||
+                      excel_read_range(range, &sheet->declared, &ignored) != WEFT_OK)) {
+            sheet->declared = (cell_range){0};
+        }
         sheet->has_formula |= g_str_equal(name, "f");
         excel_text_start(&sheet->value, name);
         return WEFT_OK;
@@ -139,6 +131,7 @@ static weft_status keep_cell(sheet_reading *sheet, weft_error *err) {
     sheet->uncomputed += text->len == 0 && sheet->has_formula && sheet->type == 'n';
     if (text->len > 0) {
         sheet_cell cell = {place,
+                           sheet->type,
                            {arena_copy(&sheet->book->memory, text->str, text->len), text->len}};
         g_array_append_val(sheet->cells, cell);
         sheet->used.first.column = MIN(sheet->used.first.column, place.column);
@@ -154,6 +147,30 @@ static weft_status end_element(void *data, const char *name, const GString *text
     }
     excel_text_end(&sheet->value, name, text);
     return g_str_equal(name, "c") ? keep_cell(sheet, err) : WEFT_OK;
+}
+
+static weft_status read_sheet(sheet_reading *sheet, size_t index, const weft_task *task,
+                              weft_error *err) {
+    static const xml_handlers handlers = {start_element, end_element};
+    excel_workbook *book = sheet->book;
+    TRY(excel_parse_part(book, book->sheet_parts->pdata[index], &handlers, sheet, err));
+    if (sheet->uncomputed > 0) {
+        task_warn(task,
+                  "%s: %zu formulas have no saved result and are read as null; open and save the "
+                  "workbook to compute them",
+                  storage_input_address(book->input), sheet->uncomputed);
+    }
+    return WEFT_OK;
+}
+
+weft_status excel_read_cells(excel_workbook *book, size_t sheet, cell_range wanted,
+                             const weft_task *task, GArray *cells, cell_range *declared,
+                             weft_error *err) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    sheet_reading reading = {book, wanted, .cells = cells, .value = {text}};
+    TRY(read_sheet(&reading, sheet, task, err));
+    *declared = reading.declared;
+    return WEFT_OK;
 }
 
 static void write_field(GString *out, byte_span text) {
@@ -257,7 +274,6 @@ static json_object *text_settings(const format_options *options) {
 
 static weft_status open_reader(storage_input *input, const format_options *options,
                                row_reader **out, weft_error *err) {
-    static const xml_handlers handlers = {start_element, end_element};
     g_autoptr(excel_workbook) book = NULL;
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(sheet_cell));
     g_autoptr(GString) text = g_string_new(NULL);
@@ -265,14 +281,8 @@ static weft_status open_reader(storage_input *input, const format_options *optio
     TRY(excel_workbook_open(input, &book, err));
     TRY(choose_sheet(book, options, &index, err));
     sheet_reading sheet = {book, .used.first.column = LAST_COLUMN, .cells = cells, .value = {text}};
-    TRY(read_range(json_text(options->settings, "range", ""), &sheet.wanted, err));
-    TRY(excel_parse_part(book, book->sheet_parts->pdata[index], &handlers, &sheet, err));
-    if (sheet.uncomputed > 0) {
-        task_warn(options->task,
-                  "%s: %zu formulas have no saved result and are read as null; open and save the "
-                  "workbook to compute them",
-                  storage_input_address(input), sheet.uncomputed);
-    }
+    TRY(excel_read_range(json_text(options->settings, "range", ""), &sheet.wanted, err));
+    TRY(read_sheet(&sheet, index, options->task, err));
     TRY(write_cells(&sheet, json_text(options->settings, "nullValue", ""),
                     g_string_truncate(text, 0), err));
     return format_read_as(&format_delimited, g_steal_pointer(&text), text_settings(options), input,

@@ -42,3 +42,28 @@ void excel_text_end(excel_text *string, const char *local_name, const GString *t
 void excel_unescape(GString *out, const GString *text);
 // Appends a cell's number as its style means it: dates are ISO 8601.
 void excel_write_number(const excel_workbook *book, GString *out, const char *digits, size_t style);
+
+// Both from 1.
+typedef struct {
+    uint32_t row;
+    uint32_t column;
+} cell_place;
+
+typedef struct {
+    cell_place first;
+    cell_place last;
+} cell_range;
+
+typedef struct {
+    cell_place place;
+    char type;      // As in the file: 'n' for a number or a date, 'b', 'e' for an error...
+    byte_span text; // Ends in NUL.
+} sheet_cell;
+
+// Reads a range such as A3 or A3:H5 into a zeroed one.
+MUST_USE weft_status excel_read_range(const char *text, cell_range *range, weft_error *err);
+// Appends to `cells` each sheet_cell in the range that is not empty, row by row. *declared is the
+// range that the sheet says it uses, if it says so. The texts last as long as the workbook.
+MUST_USE weft_status excel_read_cells(excel_workbook *book, size_t sheet, cell_range wanted,
+                                      const weft_task *task, GArray *cells, cell_range *declared,
+                                      weft_error *err);

@@ -85,22 +85,32 @@ static bool is_windows_path(const char *path) {
            (g_ascii_isalpha(*path) && path[1] == ':' && strchr("\\/", path[2]));
 }
 
-static m_value fail_unbound(const char *address) {
-    g_autofree char *shown = net_display_url(address);
-    g_autoptr(GString) key = g_string_new(NULL);
-    const char *last = strrchr(shown, '\\');
-    json_write_string(key, shown,
-                      is_url(shown) ? net_origin_length(shown)
-                      : last        ? (size_t)(last - shown)
-                                    : strlen("C:"));
-    m_value error = m_fail_fatally(WEFT_UNBOUND, "%s is not bound", shown);
-    error.error->hint =
-        (is_url(shown) ? m_printf("add to \"connections\" in weft.json: %s: {\"type\": \"folder\", "
-                                  "\"path\": \"FOLDER\"}",
-                                  key->str)
-                       : m_printf("add to \"urls\" in weft.json: %s: \"FOLDER\"", key->str))
-            .text->bytes;
+m_value source_fail_unbound(m_session *m, const char *subject, const char *key,
+                            const char *stand_in) {
+    source_state_of(m)->need = (m_source_need){m_string(key).text->bytes, stand_in};
+    g_autoptr(GString) quoted = g_string_new(NULL);
+    json_write_string(quoted, key, strlen(key));
+    const char *real =
+        g_strcmp0(stand_in, "replay") == 0 ? "; or {\"type\": \"http\"} to really send it" : "";
+    m_value hint = stand_in ? m_printf("add to \"connections\" in weft.json: %s: {\"type\": "
+                                       "\"%s\", \"path\": \"FOLDER\"}%s",
+                                       quoted->str, stand_in, real)
+                            : m_printf("add to \"urls\" in weft.json: %s: \"FOLDER\"", quoted->str);
+    m_value error =
+        m_fail_fatally(WEFT_UNBOUND, "%s is not bound%s", subject,
+                       *real ? ": only a GET or HEAD without credentials needs no binding" : "");
+    error.error->hint = hint.text->bytes;
     return error;
+}
+
+static m_value fail_unbound(m_session *m, const char *address) {
+    g_autofree char *shown = net_display_url(address);
+    const char *last = strrchr(shown, '\\');
+    size_t length = !is_url(shown)                  ? (last ? (size_t)(last - shown) : strlen("C:"))
+                    : strstr(shown, ".sharepoint.") ? strlen(shown)
+                                                    : net_origin_length(shown);
+    g_autofree char *key = g_strndup(shown, length);
+    return source_fail_unbound(m, shown, key, is_url(shown) ? "folder" : NULL);
 }
 
 static m_value open_bound_folder(m_session *m, const json_object *binding, const char *url,
@@ -128,7 +138,7 @@ m_value source_locate_folder(m_session *m, const char *address, bool anonymous, 
     }
     if (!is_routed && (is_url(address) ? !binding && (!anonymous || strchr(address, '?'))
                                        : is_windows_path(address))) {
-        return fail_unbound(address);
+        return fail_unbound(m, address);
     }
     // A connection to Azure storage may be to another account than the query's.
     const char *own =

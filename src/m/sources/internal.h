@@ -14,14 +14,19 @@ typedef struct source_state {
     bool finds_destination; // A step of navigation finds even what does not exist.
     m_index requests;       // Those sent, with their answers in `responses`.
     m_vector responses;
-    size_t held_bytes; // Of answers in memory.
-    storage *spool;    // For the others; NULL until there is one.
+    size_t held_bytes;  // Of answers in memory.
+    storage *spool;     // For the others; NULL until there is one.
+    m_source_need need; // What was last found unbound.
 } source_state;
 
 source_state *source_state_of(m_session *m);
 // Each takes over its argument, and returns what lasts as long as the session.
 storage *source_keep_store(m_session *m, storage *store);
 json_object *source_keep_json(m_session *m, json_object *value);
+
+// The error for a line that weft.json lacks, which it shows. `subject` is what needs the line.
+m_value source_fail_unbound(m_session *m, const char *subject, const char *key,
+                            const char *stand_in);
 
 // Arguments.
 
@@ -108,5 +113,21 @@ m_value source_connect_item(m_session *m, const char *type, const char *id,
 m_value source_lakehouse(workspace_connection *lakehouse, const char *schema, bool by_schema);
 // The tables of a warehouse, or of another database that is an item.
 m_value source_item_database(m_session *m, const workspace_connection *connection, m_value options);
-// Any other vendor's function for a store of tables, by the builtin's name.
+enum { SOURCE_MOST_ARGUMENTS = 5 };
+// What the first texts that a vendor's function is given name, after its server.
+enum { SOURCE_NAMES_NO_DATABASE, SOURCE_NAMES_DATABASE, SOURCE_NAMES_TABLE };
+// A vendor's function for a store of tables. Its variant is one of those above.
 m_value source_bound_database(const m_call *call);
+
+// An element or an attribute of an XML document, in collected memory.
+typedef struct {
+    m_value name; // Without its prefix.
+    m_value uri;
+    m_value text;
+    m_vector attributes; // With `children`, of m_pointer values.
+    m_vector children;
+} xml_node;
+
+#define XML_NODE(vector, index) ((const xml_node *)(vector).items[index].thunk)
+// Parses a binary or a text. `encoding` may be null.
+m_value source_parse_xml(m_session *m, m_value contents, m_value encoding, const xml_node **root);

@@ -60,7 +60,7 @@ m_value m_destination_of(m_session *m, m_value raw_query, const char *table_name
                          m_destination *out);
 
 // Whether m_library_fallback answers for a name, with a function that works once it is bound. For
-// `check`; *binding_type is then "tables" or "folder".
+// `check`; *binding_type is then "tables".
 bool m_source_is_bindable(const char *name, const char **binding_type);
 
 // A line that weft.json lacks.

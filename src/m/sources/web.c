@@ -294,7 +294,8 @@ static m_value read_options(m_session *m, m_value options, web_call *call) {
     return M_NULL_VALUE;
 }
 
-static m_value check_anonymous(const web_call *call, const char *url, bool needs_key) {
+static m_value check_anonymous(m_session *m, const web_call *call, const char *url,
+                               bool needs_key) {
     g_autofree char *masked = secret_mask(url);
     g_auto(weft_error) refusal = {0};
     bool has_user = memchr(url, '@', net_origin_length(url));
@@ -303,15 +304,9 @@ static m_value check_anonymous(const web_call *call, const char *url, bool needs
         workspace_allow_request(&anonymous, call->method, call->headers, &refusal) == WEFT_OK) {
         return M_NULL_VALUE;
     }
-    m_value error = m_fail_fatally(
-        WEFT_UNBOUND, "%s %s is not bound: only a GET or HEAD without credentials needs no binding",
-        call->method, call->shown);
-    error.error->hint =
-        m_printf("add to \"connections\" in weft.json: \"%.*s\": {\"type\": \"replay\", \"path\": "
-                 "\"FOLDER\"}, or {\"type\": \"http\"} to really send it",
-                 (int)net_origin_length(call->shown), call->shown)
-            .text->bytes;
-    return error;
+    g_autofree char *subject = g_strconcat(call->method, " ", call->shown, NULL);
+    g_autofree char *key = g_strndup(call->shown, net_origin_length(call->shown));
+    return source_fail_unbound(m, subject, key, "replay");
 }
 
 static m_value add_key(m_session *m, web_call *call, m_value key_name) {
@@ -339,7 +334,7 @@ static m_value bind_call(m_session *m, web_call *call, const char *url, m_value 
     M_TRY(project ? workspace_route(project, bound, &routed, &failure) : WEFT_OK);
     bool is_routed = !g_str_equal(routed, bound);
     M_CHECK(binding || is_routed ? M_NULL_VALUE
-                                 : check_anonymous(call, url, key_name.kind == M_TEXT));
+                                 : check_anonymous(m, call, url, key_name.kind == M_TEXT));
     bool is_folder = g_str_equal(json_text(binding, "type", ""), "folder");
     if (strstr(routed, "://") && (is_routed || !is_folder)) {
         call->url = m_string(routed).text->bytes;

@@ -1,0 +1,499 @@
+// Databases: their tables by navigation, and native queries. A connection is bound by
+// "server;database", as the service names it, or by its server alone.
+#include "m/sources/internal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// A server, a database or a schema.
+typedef struct {
+    navigator base;
+    const char *service_type; // Whose SQL its queries are in.
+    const char *server;
+    const char *database; // With `schema`, NULL until it is chosen.
+    const char *schema;
+    bool lists_databases;
+    bool by_schema;
+    bool is_warehouse;
+    const json_object *binding; // NULL while it lists databases.
+    m_value timeout;
+} catalog;
+
+static const navigator_kind catalog_kind;
+
+static m_value catalog_table(catalog self) {
+    self.base = (navigator){&catalog_kind, M_NAMES("Name", "Data", "Schema", "Item", "Kind")};
+    return source_navigation(m_duplicate(&self, sizeof self));
+}
+
+static m_value check_binding(const catalog *self, const char *key) {
+    const char *type = json_text(self->binding, "type", "");
+    if (database_handles(type)) {
+        return M_NULL_VALUE;
+    }
+    m_value error = m_fail_fatally(
+        WEFT_USAGE, "the connection '%s' is bound as \"%s\", which holds no tables", key, type);
+    error.error->hint = "bind it as \"tables\", \"postgres\" or \"odbc\"";
+    return error;
+}
+
+static m_value bind_catalog(m_session *m, catalog *self) {
+    const char *key =
+        self->database ? m_printf("%s;%s", self->server, self->database).text->bytes : self->server;
+    json_object *binding = NULL;
+    if (m->settings.project) {
+        M_TRY(workspace_binding(m->settings.project, key, &binding, &failure));
+        M_TRY(binding ? WEFT_OK
+                      : workspace_binding(m->settings.project, self->server, &binding, &failure));
+    }
+    self->binding = source_keep_json(m, binding);
+    return binding ? check_binding(self, key)
+                   : source_fail_unbound(m, m_printf("the connection '%s'", key).text->bytes, key,
+                                         "tables");
+}
+
+static weft_status connect_to(const catalog *self, weft_task *task, database **out,
+                              weft_error *err) {
+    TRY(database_open(self->binding, task, out, err));
+    database_stand_in_for(*out, self->service_type);
+    return WEFT_OK;
+}
+
+static plan_end end_of(m_session *m, const catalog *self, const char *schema, const char *name) {
+    json_object *table = source_keep_json(m, json_object_new_object());
+    json_object *settings = source_keep_json(m, json_object_new_object());
+    if (name) {
+        json_set_text(table, "schema", schema);
+        json_set_text(table, "table", name);
+    }
+    if (self->timeout.kind == M_DURATION) {
+        int64_t seconds = MAX(self->timeout.ticks / TICKS_PER_SECOND, 1);
+        g_autofree char *span = g_strdup_printf("%" PRId64 ".%02d:%02d:%02d", seconds / 86400,
+                                                (int)(seconds / 3600 % 24),
+                                                (int)(seconds / 60 % 60), (int)(seconds % 60));
+        json_set_text(settings, "queryTimeout", span);
+    }
+    const char *service_type = plan_text(source_state_of(m)->owner, self->service_type);
+    return (plan_end){PLAN_DATABASE, .settings = settings, .binding = self->binding, .table = table,
+                      .service_type = service_type};
+}
+
+static weft_status open_query(database *connection, const plan_end *end, const char *sql,
+                              row_reader **out, weft_error *err) {
+    g_autoptr(json_object) settings = json_copy(end->settings);
+    json_set_text(settings, "query", sql);
+    return database_open_reader(connection, NULL, settings, out, err);
+}
+
+// What a database refuses is the source's error, whatever is wrong with the SQL.
+static m_value fail_in_database(weft_error *err) {
+    bool is_refusal = err->code == WEFT_INVALID || err->code == WEFT_SYNTAX ||
+                      err->code == WEFT_TYPE || err->code == WEFT_NOT_FOUND;
+    err->code = is_refusal ? WEFT_FAILED : err->code;
+    return m_fail_from(err);
+}
+
+static m_value scanned(m_session *m, plan_end end, const data_field *schema) {
+    return source_table(m, (plan_scan){end, -1}, schema, M_NULL_VALUE,
+                        source_database_type(schema));
+}
+
+// M_ABSENT if there is no such table.
+static m_value read_table(m_session *m, const catalog *self, const char *schema, const char *name) {
+    plan_end end = end_of(m, self, schema, name);
+    g_autoptr(database) connection = NULL;
+    M_TRY(connect_to(self, m->settings.task, &connection, &failure));
+    g_autoptr(GString) sql = g_string_new("SELECT * FROM ");
+    database_write_table(connection, sql, end.table);
+    g_autoptr(row_reader) reader = NULL;
+    g_auto(weft_error) problem = {0};
+    weft_status status =
+        open_query(connection, &end, g_string_append(sql, " WHERE 1 = 0")->str, &reader, &problem);
+    return status == WEFT_OK          ? scanned(m, end, reader->schema)
+           : status == WEFT_NOT_FOUND ? M_ABSENT_VALUE
+                                      : fail_in_database(&problem);
+}
+
+static m_value read_listed_table(m_session *m, m_value owner, m_value name) {
+    const catalog *self = (const catalog *)owner.thunk;
+    m_value table = read_table(m, self, self->schema, name.text->bytes);
+    return table.kind != M_ABSENT
+               ? table
+               : m_fail_with("DataSource.Error", name, "The table '%s' can no longer be found.",
+                             name.text->bytes);
+}
+
+static m_value place_table(m_session *m, const navigator *base, const char *name,
+                           m_destination *out) {
+    const catalog *self = (const catalog *)base;
+    if (!name || !self->binding) {
+        return m_fail_fatally(WEFT_INVALID,
+                              "The destination query ends at %s, where it should name a table.",
+                              self->server);
+    }
+    const char *schema = self->schema ? self->schema : self->is_warehouse ? "dbo" : NULL;
+    M_LET(table, read_table(m, self, schema, name));
+    m_value shown = m_printf("%s.%s%s%s", self->database ? self->database : self->server,
+                             schema ? schema : "", schema ? "." : "", name);
+    *out = (m_destination){end_of(m, self, schema, name), shown.text->bytes, table.kind == M_TABLE,
+                           self->is_warehouse};
+    return M_NULL_VALUE;
+}
+
+static m_value catalog_row(const catalog *self, m_value name, m_value data, const char *schema,
+                           const char *kind) {
+    return M_RECORD_OF(self->base.names, name, data, schema ? m_string(schema) : M_NULL_VALUE, name,
+                       m_string(kind));
+}
+
+static catalog *in_schema(const catalog *self, const char *schema) {
+    catalog *inner = m_duplicate(self, sizeof *self);
+    inner->schema = schema ? m_string(schema).text->bytes : NULL;
+    inner->by_schema = false;
+    return inner;
+}
+
+static m_value schema_row(const catalog *self, const char *schema) {
+    return catalog_row(self, m_string(schema), catalog_table(*in_schema(self, schema)), schema,
+                       "Schema");
+}
+
+static m_value list_catalog(m_session *m, const navigator *base, m_vector *rows) {
+    const catalog *self = (const catalog *)base;
+    if (self->lists_databases) {
+        return m_fail_fatally(WEFT_UNSUPPORTED,
+                              "weft cannot list the databases of %s; choose one, as in "
+                              "Source{[Name = \"db\"]}[Data].",
+                              self->server);
+    }
+    g_autoptr(database) connection = NULL;
+    g_autoptr(json_object) tables = NULL;
+    M_TRY(connect_to(self, m->settings.task, &connection, &failure));
+    M_TRY(database_list_tables(connection, &tables, &failure));
+    m_index schemas = {0};
+    JSON_EACH_ITEM (table, tables) {
+        const char *schema = json_text(table, "schema", self->schema ? self->schema : "dbo");
+        m_value name = m_string(json_text(table, "name", ""));
+        size_t number = 0;
+        if (self->by_schema && !m_index_add(m, &schemas, m_string(schema), &number).logical) {
+            m_vector_add(rows, schema_row(self, schema));
+        } else if (!self->by_schema && (!self->schema || g_str_equal(self->schema, schema))) {
+            m_value data =
+                m_delay(read_listed_table,
+                        m_pointer(in_schema(self, json_text(table, "schema", NULL))), name);
+            m_vector_add(rows, catalog_row(self, name, data, schema,
+                                           json_flag(table, "isView", false) ? "View" : "Table"));
+        }
+    }
+    return M_NULL_VALUE;
+}
+
+static m_value open_catalog(m_session *m, catalog self) {
+    // A lakehouse's SQL endpoint shows the lakehouse's own tables.
+    const workspace_item *item = NULL;
+    workspace_connection *lakehouse = NULL;
+    g_auto(weft_error) ignored = {0};
+    m_value bound = bind_catalog(m, &self);
+    if (!self.binding && self.database && m->settings.project &&
+        strstr(self.server, ".fabric.microsoft.com") &&
+        workspace_find(m->settings.project, "Lakehouse", self.database, NULL, &item, &ignored) ==
+            WEFT_OK) {
+        M_CHECK(source_connect_item(m, "Lakehouse", item->name, &lakehouse));
+        return source_lakehouse(lakehouse, NULL, self.by_schema);
+    }
+    return bound.kind == M_ERROR ? bound : catalog_table(self);
+}
+
+static m_value table_row(m_session *m, const catalog *self, const char *schema, m_value name,
+                         const char *kind) {
+    m_destination place;
+    bool is_destination = source_state_of(m)->finds_destination;
+    M_CHECK(is_destination
+                ? place_table(m, &in_schema(self, schema)->base, name.text->bytes, &place)
+                : M_NULL_VALUE);
+    m_value table =
+        is_destination ? source_placeholder(&place) : read_table(m, self, schema, name.text->bytes);
+    return table.kind == M_TABLE ? catalog_row(self, name, table, schema, kind) : table;
+}
+
+static m_value find_in_catalog(m_session *m, const navigator *base, m_value key) {
+    const catalog *self = (const catalog *)base;
+    M_LET(name, SOURCE_KEY(m, key, "Item", "Name", "Id"));
+    M_LET(schema, SOURCE_KEY(m, key, "Schema"));
+    M_LET(given_kind, SOURCE_KEY(m, key, "Kind", "ItemKind"));
+    if (name.kind == M_NULL) {
+        return schema.kind == M_TEXT ? schema_row(self, schema.text->bytes) : M_NULL_VALUE;
+    }
+    const char *kind =
+        source_text_or(given_kind, self->lists_databases                      ? "Database"
+                                   : self->by_schema && schema.kind == M_NULL ? "Schema"
+                                                                              : "Table");
+    if (g_str_equal(kind, "Database")) {
+        catalog inner = *self;
+        inner.database = name.text->bytes;
+        inner.lists_databases = false;
+        return catalog_row(self, name,
+                           self->binding && self->database ? catalog_table(inner)
+                                                           : open_catalog(m, inner),
+                           NULL, kind);
+    }
+    if (self->lists_databases) {
+        return M_ABSENT_VALUE;
+    }
+    return g_str_equal(kind, "Schema")
+               ? schema_row(self, name.text->bytes)
+               : table_row(m, self, source_text_or(schema, self->schema), name, kind);
+}
+
+static const navigator_kind catalog_kind = {list_catalog, find_in_catalog, place_table};
+
+// Native queries.
+
+static m_value parameter_literal(m_session *m, const database *connection, m_value raw) {
+    M_LET(value, m_force(m, raw));
+    if (value.kind == M_NULL) {
+        return m_string("NULL");
+    }
+    bool is_whole = value.kind == M_NUMBER && ABS(m_real(value)) < 0x1p63 &&
+                    m_real(value) == (double)(int64_t)m_real(value);
+    g_autoptr(data_field) field =
+        value.kind == M_BINARY
+            ? NULL
+            : m_field_of_type("", &(m_type){value.kind, .claim = is_whole ? "Int64.Type" : NULL});
+    if (!field) {
+        return m_fail_fatally(WEFT_UNSUPPORTED,
+                              "weft cannot pass a value of type %s to a native query.",
+                              m_kind_name(value.kind));
+    }
+    field->kind = value.kind == M_DATETIME ? TYPE_TIMESTAMP_NTZ : field->kind;
+    g_auto(arena) memory = {0};
+    column_vector column;
+    column_init(&column, field, 1, &memory);
+    M_CHECK(source_check_text(value));
+    M_CHECK(m_column_append(m, &column, value, &memory));
+    g_autoptr(GString) sql = g_string_new(NULL);
+    database_write_value(connection, sql, &column);
+    return m_string(sql->str);
+}
+
+static m_value fill_query(m_session *m, const database *connection, m_value sql,
+                          m_value parameters) {
+    if (parameters.kind == M_NULL) {
+        return sql;
+    }
+    m_vector values = {0};
+    bool has_names = parameters.kind == M_RECORD;
+    M_CHECK(has_names ? parameters : m_expect(m, parameters, M_LIST));
+    M_CHECK(has_names ? parameters : m_list_items(m, parameters.list, &values));
+    values =
+        has_names ? (m_vector){parameters.record->values, parameters.record->names->count} : values;
+    g_autoptr(json_object) literals =
+        has_names ? json_object_new_object() : json_object_new_array();
+    for (size_t i = 0; i < values.count; i++) {
+        M_LET(literal, parameter_literal(m, connection, values.items[i]));
+        if (has_names) {
+            json_set_text(literals, parameters.record->names->texts[i]->bytes, literal.text->bytes);
+        } else {
+            json_object_array_add(literals, json_object_new_string(literal.text->bytes));
+        }
+    }
+    g_autoptr(GString) filled = g_string_new(NULL);
+    M_TRY(database_fill_query(connection, sql.text->bytes, literals, filled, &failure));
+    return m_string(filled->str);
+}
+
+// It may change the database, so it runs once, and its rows are kept.
+static m_value run_once(m_session *m, database *connection, const plan_end *end, const char *sql) {
+    row_reader *reader = NULL;
+    weft_error problem = {0};
+    if (database_set_timeout(connection, json_text(end->settings, "queryTimeout", NULL),
+                             &problem) != WEFT_OK ||
+        database_query(connection, sql, &reader, &problem) != WEFT_OK) {
+        return fail_in_database(&problem);
+    }
+    m_vector held = {0};
+    if (!reader) {
+        return m_table_held(m_table_type(m_names_of(NULL, 0, NULL), NULL), held);
+    }
+    const m_type *type = source_database_type(reader->schema);
+    m_rows *rows = m_rows_of_reader(m, type, reader);
+    m_value row;
+    while ((row = m_rows_next(m, rows)).kind == M_RECORD) {
+        m_vector_add(&held, row);
+    }
+    m_rows_close(m, rows); // Before its connection.
+    return row.kind == M_ERROR ? row : m_table_held(type, held);
+}
+
+static m_value native_query(m_session *m, m_value target, m_value given, m_value parameters) {
+    M_CHECK(target);
+    M_CHECK(source_check_text(given));
+    const catalog *self = (const catalog *)source_navigator_of(target, &catalog_kind);
+    if (!self || !self->binding) {
+        return target.kind == M_TABLE && target.table->find
+                   ? m_fail_fatally(
+                         WEFT_UNSUPPORTED,
+                         "weft runs a native query only on a database that is bound in weft.json.")
+                   : m_fail("Native queries aren't supported by this value.");
+    }
+    g_autoptr(database) connection = NULL;
+    M_TRY(connect_to(self, m->settings.task, &connection, &failure));
+    M_LET(sql, fill_query(m, connection, given, parameters));
+    plan_end end = end_of(m, self, NULL, NULL);
+    g_autofree char *describing = database_describe_query(connection, sql.text->bytes);
+    g_autoptr(row_reader) reader = NULL;
+    g_auto(weft_error) ignored = {0};
+    if (!describing || open_query(connection, &end, describing, &reader, &ignored) != WEFT_OK) {
+        return run_once(m, connection, &end, sql.text->bytes);
+    }
+    json_set_text(end.settings, "query", sql.text->bytes);
+    return scanned(m, end, reader->schema);
+}
+
+static m_value value_native_query(const m_call *call) {
+    M_CHECK(m_check_options(call->arguments[3],
+                            (const char *[]){"EnableFolding", "PreserveTypes", NULL}));
+    return native_query(call->m, call->arguments[0], call->arguments[1], call->arguments[2]);
+}
+
+// The functions.
+
+static m_value read_options(m_session *m, m_value options, catalog *self) {
+    M_LET(by_schema, source_option(m, options, "HierarchicalNavigation", M_LOGICAL));
+    M_LET(context, m_option(m, options, "ContextInfo"));
+    self->by_schema = by_schema.logical;
+    self->timeout = source_option(m, options, "CommandTimeout", M_DURATION);
+    return context.kind == M_NULL
+               ? self->timeout
+               : m_fail_fatally(WEFT_UNSUPPORTED, "weft cannot set a database's ContextInfo.");
+}
+
+static m_value open_with_options(m_session *m, catalog self, m_value options) {
+    M_CHECK(read_options(m, options, &self));
+    M_LET(query, source_option(m, options, "Query", M_TEXT));
+    m_value table = self.lists_databases ? catalog_table(self) : open_catalog(m, self);
+    return query.kind == M_TEXT ? native_query(m, table, query, M_NULL_VALUE) : table;
+}
+
+m_value source_item_database(m_session *m, const workspace_connection *connection,
+                             m_value options) {
+    if (!connection->binding) {
+        return source_fail_unbound(m, m_printf("the connection '%s'", connection->name).text->bytes,
+                                   connection->name, "tables");
+    }
+    catalog self = {.service_type = "SqlServer",
+                    .server = connection->name,
+                    .database = connection->name,
+                    .binding = connection->binding,
+                    .is_warehouse = g_str_equal(connection->service_type, "Warehouse")};
+    M_CHECK(check_binding(&self, connection->name));
+    M_CHECK(read_options(m, options, &self));
+    return catalog_table(self);
+}
+
+static const char *const known_options[] = {
+    "Query",
+    "CreateNavigationProperties",
+    "NavigationPropertyNameGenerator",
+    "MaxDegreeOfParallelism",
+    "CommandTimeout",
+    "ConnectionTimeout",
+    "HierarchicalNavigation",
+    "MultiSubnetFailover",
+    "UnsafeTypeConversions",
+    "ContextInfo",
+    "OmitSRID",
+    "EnableCrossDatabaseFolding",
+    "EnableBulkInsert",
+    "SqlCompatibleWindowsAuth",
+    NULL,
+};
+
+enum { SQL_DATABASE, SQL_DATABASES, POSTGRES_DATABASE };
+
+static m_value named_database(const m_call *call) {
+    bool has_name = call->variant != SQL_DATABASES;
+    m_value options = call->arguments[1 + has_name];
+    M_CHECK(m_check_options(options, known_options + !has_name));
+    M_CHECK(source_check_text(call->arguments[0]));
+    M_CHECK(source_check_text(call->arguments[1]));
+    catalog self = {.service_type = call->variant == POSTGRES_DATABASE ? "PostgreSql" : "SqlServer",
+                    .server = call->arguments[0].text->bytes,
+                    .database = source_text_or(call->arguments[1], NULL),
+                    .lists_databases = !has_name};
+    return open_with_options(call->m, self, options);
+}
+
+// Only the names in a connection string count: it is the binding's string that connects.
+static m_value read_connection_string(m_session *m, m_value given, catalog *self) {
+    g_autoptr(json_object) pairs = given.kind == M_RECORD ? json_object_new_object() : NULL;
+    for (size_t i = 0; pairs && i < given.record->names->count; i++) {
+        M_LET(value, m_force(m, given.record->values[i]));
+        json_set_text(pairs, given.record->names->texts[i]->bytes, source_text_or(value, NULL));
+    }
+    M_CHECK(pairs ? given : m_expect(m, given, M_TEXT));
+    M_TRY(pairs ? WEFT_OK : connection_string_parse(given.text->bytes, &pairs, &failure));
+    const char *source = json_text(pairs, "dsn", NULL);
+    const char *name = source ? NULL : json_text(pairs, "database", NULL);
+    self->server =
+        m_string(source ? source
+                        : json_text(pairs, "server",
+                                    json_text(pairs, "host", json_text(pairs, "driver", "Odbc"))))
+            .text->bytes;
+    self->database = name ? m_string(name).text->bytes : NULL;
+    return M_NULL_VALUE;
+}
+
+static m_value odbc(const m_call *call) {
+    bool has_query = call->variant;
+    m_value options = call->arguments[1 + has_query];
+    catalog self = {.service_type = "Odbc"};
+    M_CHECK(m_check_options(options, known_options + 1));
+    M_CHECK(read_connection_string(call->m, call->arguments[0], &self));
+    m_value table = open_with_options(call->m, self, options);
+    return has_query ? native_query(call->m, table, call->arguments[1], M_NULL_VALUE) : table;
+}
+
+m_value source_bound_database(const m_call *call) {
+    const char *name = call->builtin->name;
+    const m_value *given = call->arguments;
+    m_value options = M_NULL_VALUE;
+    for (size_t i = 0; i < SOURCE_MOST_ARGUMENTS; i++) {
+        M_CHECK(source_check_text(given[i]));
+        options = given[i].kind == M_RECORD ? given[i] : options;
+    }
+    m_value vendor = m_text_of(name, strcspn(name, "."));
+    catalog self = {.service_type = vendor.text->bytes,
+                    .server = source_text_or(given[0], vendor.text->bytes),
+                    .database = call->variant == SOURCE_NAMES_NO_DATABASE
+                                    ? NULL
+                                    : source_text_or(given[1], NULL)};
+    if (call->variant == SOURCE_NAMES_TABLE && given[2].kind == M_TEXT) {
+        M_LET(tables, open_with_options(call->m, self, options));
+        m_value row = m_table_row(call->m, tables.table, M_RECORD_OF(M_NAMES("Name"), given[2]));
+        return row.kind == M_RECORD   ? m_option(call->m, row, "Data")
+               : row.kind == M_ABSENT ? m_fail_fatally(WEFT_UNSUPPORTED,
+                                                       "weft cannot run a query through %s, and "
+                                                       "the stand-in has no table of that name.",
+                                                       name)
+                                      : row;
+    }
+    return open_with_options(call->m, self, options);
+}
+
+#define OPTIONS "optional options as nullable record) as table"
+
+const m_builtin source_database_builtins[] = {
+    {"Sql.Database", "(server as text, database as text, " OPTIONS, named_database,
+     .variant = SQL_DATABASE},
+    {"Sql.Databases", "(server as text, " OPTIONS, named_database, .variant = SQL_DATABASES},
+    {"PostgreSQL.Database", "(server as text, database as text, " OPTIONS, named_database,
+     .variant = POSTGRES_DATABASE},
+    {"Odbc.DataSource", "(connectionString as any, " OPTIONS, odbc},
+    {"Odbc.Query", "(connectionString as any, query as text, " OPTIONS, odbc, .variant = true},
+    {"Value.NativeQuery",
+     "(target as any, query as text, optional parameters as any, optional options as nullable "
+     "record) as any",
+     value_native_query},
+    {NULL},
+};

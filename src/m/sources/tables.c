@@ -1,6 +1,5 @@
 // The sources' part of the library, and the vendors' functions that a binding can stand in for.
 #include "m/sources/internal.h"
-#include "m/syntax.h"
 
 const m_builtin *const m_source_tables[] = {
     source_file_builtins,
@@ -55,17 +54,19 @@ static m_value invoke_vendor(m_session *m, const m_function *self, const m_value
     return source_bound_database(&(m_call){m, arguments, self->builtin->variant, self->builtin});
 }
 
-m_value m_library_fallback(m_session *m, const char *name) {
-    static const char signature[] = "(optional server, optional database, optional third, optional "
-                                    "fourth, optional options) as table";
+m_value m_library_fallback(G_GNUC_UNUSED m_session *m, const char *name) {
+    static const bool optional[SOURCE_MOST_ARGUMENTS] = {true, true, true, true, true};
     if (find_vendor(name) < 0) {
         return M_ABSENT_VALUE;
     }
-    M_LET(type, m_parse_signature(m, signature));
-    m_function *function = m_function_new(type.type);
+    const m_type *parameters =
+        m_table_type(M_NAMES("server", "second", "third", "fourth", "fifth"), NULL);
+    m_function *function =
+        m_function_new(M_COPY(m_type, M_FUNCTION, .names = parameters->names,
+                              .members = parameters->members, .optional = optional));
     function->invoke = invoke_vendor;
-    function->builtin =
-        M_COPY(m_builtin, m_string(name).text->bytes, signature, .variant = find_vendor(name));
+    function->builtin = M_COPY(m_builtin, m_string(name).text->bytes, "(...) as table",
+                               .variant = find_vendor(name));
     return (m_value){.kind = M_FUNCTION, .function = function};
 }
 

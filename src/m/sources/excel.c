@@ -125,7 +125,7 @@ static m_value read_item(m_session *m, m_value pointer, G_GNUC_UNUSED m_value un
     bool is_bounded = wanted.first.row && wanted.first.column && wanted.last.column;
     cell_range range =
         cover_cells(cells, is_bounded                                   ? wanted
-                           : *item->range || request->infers_dimensions ? (cell_range){0}
+                           : *item->range || request->infers_dimensions || cells->len == 0 ? (cell_range){0}
                                                                         : declared);
     size_t width = range.last.column - range.first.column + 1;
     const m_type *type = NULL;

@@ -110,7 +110,7 @@ m_value source_lakehouse_files(m_session *m, workspace_connection *lakehouse, co
 m_value source_connect_item(m_session *m, const char *type, const char *id,
                             workspace_connection **out);
 // The tables of a lakehouse, or of one of its schemas.
-m_value source_lakehouse(workspace_connection *lakehouse, const char *schema, bool by_schema);
+m_value source_lakehouse(workspace_connection *connection, const char *schema, bool by_schema);
 // The tables of a warehouse, or of another database that is an item.
 m_value source_item_database(m_session *m, const workspace_connection *connection, m_value options);
 enum { SOURCE_MOST_ARGUMENTS = 5 };

@@ -96,8 +96,10 @@ static m_value files_row(m_session *m, const lakehouse *self) {
 static m_value list_lakehouse(m_session *m, const navigator *base, m_vector *rows) {
     const lakehouse *self = (const lakehouse *)base;
     g_autoptr(GPtrArray) tables = NULL;
-    M_TRY(catalog_list(m->settings.project, self->connection->lakehouse, m->settings.task, &tables,
-                       &failure));
+    g_auto(weft_error) problem = {0}; // It may be set even on success.
+    if (catalog_list(m->settings.project, self->connection->lakehouse, m->settings.task, &tables, &problem) != WEFT_OK) {
+        return m_fail_from(&problem);
+    }
     m_index schemas = {0};
     for (guint i = 0; i < tables->len; i++) {
         const table_name *name = tables->pdata[i];

@@ -67,6 +67,19 @@ def test_folders_stand_in_for_azure_and_sharepoint(weft):
     ) == [[f"{lake}/raw/y/"], ["y/a b.csv"], "1", ["s.csv"], "2"]
 
 
+def test_azure_blobs(weft, azurite):
+    azurite.put("y/a b.csv", b"1,2")
+    account = "https://acct.blob.core.windows.net"
+    configure(weft, connections={account: azurite.binding})
+    assert value(
+        weft,
+        f"""let blobs = AzureStorage.Blobs("acct"){{[Name = "{azurite.container}"]}}[Data] in
+        {{blobs[Name], Table.ToRows(Csv.Document(blobs{{0}}[Content])),
+        Text.FromBinary(AzureStorage.BlobContents("{account}/{azurite.container}/y/a%20b.csv"))}}""",
+        "--offline",
+    ) == [["y/a b.csv"], [["1", "2"]], "1,2"]
+
+
 def test_web_options_and_statuses(weft, web):
     server = web(lambda request: Answer({"q": request.query}, 404 if "gone" in request.path else 200))
     assert value(

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
+
 from tests.support.definitions import fabric_item, write_json
 from tests.support.m import evaluate
 from tests.support.web import Answer, file_answer
@@ -48,14 +49,25 @@ def test_windows_paths_go_by_urls(weft):
         Text.FromBinary(Folder.Contents("C:\data"){[Name = "a"]}[Content]{[Name = "c.csv"]}[Content]),
         Folder.Contents("C:\data"){[Name = "none"]}?,
         (try Binary.Length(File.Contents("C:\data\none.csv")))[Error][Reason]}""",
-    ) == [[r"C:\data\A.txt", r"C:\data\b.csv", r"C:\data\a\c.csv"], "3", None, "DataSource.NotFound"]
+    ) == [
+        [r"C:\data\A.txt", r"C:\data\b.csv", r"C:\data\a\c.csv"],
+        "3",
+        None,
+        "DataSource.NotFound",
+    ]
 
 
 def test_folders_stand_in_for_azure_and_sharepoint(weft):
     write_files(weft.folder, {"lake/raw/y/a b.csv": "1", "site/Documents/s.csv": "2"})
     lake, site = "https://acct.dfs.core.windows.net", "https://firm.sharepoint.com/sites/s"
     assert "not bound" in failure(weft, f'AzureStorage.DataLake("{lake}/raw")', "--offline")
-    configure(weft, connections={lake: {"type": "folder", "path": "lake"}, site: {"type": "folder", "path": "site"}})
+    configure(
+        weft,
+        connections={
+            lake: {"type": "folder", "path": "lake"},
+            site: {"type": "folder", "path": "site"},
+        },
+    )
     assert value(
         weft,
         f"""{{AzureStorage.DataLake("{lake}/raw")[Folder Path],
@@ -68,7 +80,7 @@ def test_folders_stand_in_for_azure_and_sharepoint(weft):
 
 
 def test_azure_blobs(weft, azurite):
-    azurite.put("y/a b.csv", b"1,2")
+    azurite.write({"y/a b.csv": b"1,2"})
     account = "https://acct.blob.core.windows.net"
     configure(weft, connections={account: azurite.binding})
     assert value(
@@ -81,7 +93,9 @@ def test_azure_blobs(weft, azurite):
 
 
 def test_web_options_and_statuses(weft, web):
-    server = web(lambda request: Answer({"q": request.query}, 404 if "gone" in request.path else 200))
+    server = web(
+        lambda request: Answer({"q": request.query}, 404 if "gone" in request.path else 200)
+    )
     assert value(
         weft,
         f"""let get = (options) => Web.Contents("{server.url}", options), unread = get([RelativePath = "never"])
@@ -90,14 +104,23 @@ def test_web_options_and_statuses(weft, web):
         (try Json.Document(get([RelativePath = "gone"])))[Error][Reason],
         Value.Metadata(Web.Headers("{server.url}"))[Response.Status], unread is binary}}""",
     ) == [{"q": {"x": "1&2"}}, 404, "DataSource.Error", 200, True]
-    assert [(r.method, r.path) for r in server.requests] == [("GET", "/a b"), ("GET", "/gone"), ("HEAD", "/")]
+    assert [(r.method, r.path) for r in server.requests] == [
+        ("GET", "/a b"),
+        ("GET", "/gone"),
+        ("HEAD", "/"),
+    ]
     assert server.requests[0].headers["Accept"] == "x/y"
 
 
-@pytest.mark.parametrize("options", ['Content = #binary({1})', 'Headers = [Authorization = "Bearer hunter22"]', 'ApiKeyName = "k"'])
+@pytest.mark.parametrize(
+    "options",
+    ["Content = #binary({1})", 'Headers = [Authorization = "Bearer hunter22"]', 'ApiKeyName = "k"'],
+)
 def test_only_a_plain_get_is_sent_unbound(weft, web, options):
     server = web(lambda request: Answer("ok"))
-    message = failure(weft, f'try Text.FromBinary(Web.Contents("{server.url}", [{options}])) otherwise 0')
+    message = failure(
+        weft, f'try Text.FromBinary(Web.Contents("{server.url}", [{options}])) otherwise 0'
+    )
     assert "not bound" in message
     assert "hunter22" not in message
     assert server.requests == []
@@ -105,9 +128,16 @@ def test_only_a_plain_get_is_sent_unbound(weft, web, options):
 
 def test_a_bound_post_is_sent_once_and_keeps_its_key_secret(weft, web):
     server = web(lambda request: Answer(request.body, 500 if request.path == "/bad" else 200))
-    configure(weft, connections={"https://api.example.com": {"type": "http", "url": server.url, "key": "hunter22"}})
+    configure(
+        weft,
+        connections={
+            "https://api.example.com": {"type": "http", "url": server.url, "key": "hunter22"}
+        },
+    )
     post = 'Web.Contents("https://api.example.com/%s", [Content = Text.ToBinary("x"), ApiKeyName = "k"])'
-    assert value(weft, f"List.Transform({{1, 2}}, each Text.FromBinary({post % 'a'}))", "--offline") == ["x", "x"]
+    assert value(
+        weft, f"List.Transform({{1, 2}}, each Text.FromBinary({post % 'a'}))", "--offline"
+    ) == ["x", "x"]
     assert [(r.method, r.query) for r in server.requests] == [("POST", {"k": "hunter22"})]
     message = failure(weft, f"Text.FromBinary({post % 'bad'})", "--offline")
     assert "(500)" in message
@@ -118,7 +148,13 @@ def test_a_large_download_is_made_once_and_removed(weft, web):
     server = web(lambda request: Answer("n,text\n" + f"1,{'x' * 997}\n" * 5000))
     (weft.folder / "tmp").mkdir()
     weft.environment["TMPDIR"] = str(weft.folder / "tmp")
-    assert value(weft, f'Table.RowCount(Table.PromoteHeaders(Csv.Document(Web.Contents("{server.url}/a.csv"))))') == 5000
+    assert (
+        value(
+            weft,
+            f'Table.RowCount(Table.PromoteHeaders(Csv.Document(Web.Contents("{server.url}/a.csv"))))',
+        )
+        == 5000
+    )
     assert len(server.requests) == 1
     assert list((weft.folder / "tmp").iterdir()) == []
 
@@ -127,15 +163,31 @@ def test_parquet_reads_only_the_footer_for_its_columns(weft, web):
     pq.write_table(pa.table({"n": range(400_000)}), weft.folder / "a.parquet", compression="none")
     content = (weft.folder / "a.parquet").read_bytes()
     server = web(lambda request: file_answer(request, content))
-    assert value(weft, f'Table.ColumnNames(Parquet.Document(Web.Contents("{server.url}/a.parquet")))') == ["n"]
-    assert sum(len(file_answer(request, content).body) for request in server.requests) < len(content) / 8
+    assert value(
+        weft, f'Table.ColumnNames(Parquet.Document(Web.Contents("{server.url}/a.parquet")))'
+    ) == ["n"]
+    assert (
+        sum(len(file_answer(request, content).body) for request in server.requests)
+        < len(content) / 8
+    )
 
 
 def test_parquet_types(weft, nginx):
-    row = {"big": 2**60 + 1, "price": decimal.Decimal("1.25"), "day": datetime.date(2024, 2, 29), "items": [{"a": 1}], "none": None}
+    row = {
+        "big": 2**60 + 1,
+        "price": decimal.Decimal("1.25"),
+        "day": datetime.date(2024, 2, 29),
+        "items": [{"a": 1}],
+        "none": None,
+    }
     pq.write_table(pa.Table.from_pylist([row]), weft.folder / "a.parquet")
-    for contents in f'Web.Contents("{nginx(weft.folder)}/a.parquet")', 'Binary.Buffer(File.Contents("a.parquet"))':
-        assert value(weft, f"Parquet.Document({contents})") == [{**row, "price": 1.25, "day": "2024-02-29"}]
+    for contents in (
+        f'Web.Contents("{nginx(weft.folder)}/a.parquet")',
+        'Binary.Buffer(File.Contents("a.parquet"))',
+    ):
+        assert value(weft, f"Parquet.Document({contents})") == [
+            {**row, "price": 1.25, "day": "2024-02-29"}
+        ]
 
 
 def test_excel_sheets_tables_and_names(weft):
@@ -155,7 +207,12 @@ def test_excel_sheets_tables_and_names(weft):
         items{[Item = "Top"]}[Data], items{[Item = "One"]}[Data], Table.RowCount(items{1}[Data]),
         Table.ColumnNames(Excel.Workbook(File.Contents("a.xlsx"), true){0}[Data])}""",
     ) == [
-        [["My sheet", "Sheet", False], ["Empty", "Sheet", True], ["Top", "Table", False], ["One", "DefinedName", False]],
+        [
+            ["My sheet", "Sheet", False],
+            ["Empty", "Sheet", True],
+            ["Top", "Table", False],
+            ["One", "DefinedName", False],
+        ],
         ["n", 1.5, None, True],
         "Invalid cell value '#N/A'.",
         [{"n": 1.5, "day": "2024-01-02"}],
@@ -175,7 +232,10 @@ def test_odata_follows_pages_and_types_its_columns(weft, web):
     }
     server = web(lambda request: Answer(answers[request.path]))
     days = f'OData.Feed("{server.url}/s"){{[Name = "Days", Signature = "table"]}}[Data]'
-    assert value(weft, f'Table.TransformColumns({days}, {{"On", Date.Year}})') == [{"On": 2024}, {"On": 2025}]
+    assert value(weft, f'Table.TransformColumns({days}, {{"On", Date.Year}})') == [
+        {"On": 2024},
+        {"On": 2025},
+    ]
 
 
 def test_lakehouse_tables_schemas_and_files(weft):
@@ -200,16 +260,21 @@ def test_tables_stand_in_for_any_database(weft):
     assert "srv;db" in failure(weft, 'try Sql.Database("srv", "db") otherwise 0')
     assert "Facebook.Graph" in failure(weft, 'Facebook.Graph("x")')
     fabric_item(weft.folder, "Store", "Warehouse")
-    configure(weft, connections={name: {"type": "tables", "path": "erp"} for name in ("srv", "Store")})
-    assert value(
-        weft,
-        """let people = (source) => source{[Schema = "hr", Item = "people"]}[Data][n] in
+    configure(
+        weft, connections={name: {"type": "tables", "path": "erp"} for name in ("srv", "Store")}
+    )
+    assert (
+        value(
+            weft,
+            """let people = (source) => source{[Schema = "hr", Item = "people"]}[Data][n] in
         {people(Sql.Database("srv", "db")), people(Sql.Databases("srv"){[Name = "db"]}[Data]),
         people(Fabric.Warehouse(){0}[Data]{[warehouseName = "Store"]}[Data]),
         Oracle.Database("srv", [HierarchicalNavigation = true]){[Schema = "hr"]}[Data]{[Name = "people"]}[Data][n],
         Sql.Database("srv", "db", [Query = "SELECT TOP 2 [n] FROM hr.people ORDER BY n;"])[n],
         MySQL.Database("srv", "db"){0}[Data][n]}""",
-    ) == [[1, 2]] * 6
+        )
+        == [[1, 2]] * 6
+    )
 
 
 def test_postgres_and_odbc(weft, postgres):
@@ -226,5 +291,15 @@ def test_postgres_and_odbc(weft, postgres):
         (try Value.NativeQuery(db, "SELECT nothing"))[Error][Reason],
         Odbc.Query("dsn=erp;pwd=hunter22", "SELECT count(*) AS n FROM t")[n], Odbc.DataSource("dsn=erp")[Name],
         let added = Value.NativeQuery(db, "INSERT INTO t (n) VALUES (3) RETURNING n") in added[n] & added[n]}""",
-    ) == [[["t", "Table"], ["v", "View"]], True, None, [1], [2], "DataSource.Error", [2], ["t", "v"], [3, 3]]
+    ) == [
+        [["t", "Table"], ["v", "View"]],
+        True,
+        None,
+        [1],
+        [2],
+        "DataSource.Error",
+        [2],
+        ["t", "v"],
+        [3, 3],
+    ]
     assert postgres("SELECT count(*) FROM t") == [(3,)]

@@ -32,7 +32,7 @@ struct relation_expression {
     const char *sql;
     // The same for PostgreSQL and other databases, in standard SQL; NULL if there is none.
     const char *standard_sql;
-    relation_kernel kernel;
+    relation_kernel kernel; // A call may have one too, for a route that runs no SQL.
     const void *data;
     // It stops the run for some rows. A filter, key or aggregate that holds such an expression must
     // see every row of its input: no later filter may be moved ahead of it.

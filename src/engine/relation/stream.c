@@ -5,7 +5,7 @@
 
 // Also marks the columns that it reads.
 static bool needs_no_sql(const relation_expression *value, bool *read) {
-    bool plain = value->kind != RELATION_CALL;
+    bool plain = value->kind != RELATION_CALL || value->kernel;
     if (value->kind == RELATION_COLUMN) {
         read[value->column] = true;
     }

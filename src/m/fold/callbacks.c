@@ -140,6 +140,26 @@ static argument_plan plan_argument(folding *f, fold_cell *cell, const bool *is_r
     return plan;
 }
 
+static weft_status take_member(const void *index, const column_vector *arguments,
+                               G_GNUC_UNUSED size_t rows, column_vector *out,
+                               G_GNUC_UNUSED arena *memory, G_GNUC_UNUSED weft_error *err) {
+    const data_field *field = out->field;
+    *out = arguments->children[*(const size_t *)index];
+    out->field = field;
+    return WEFT_OK;
+}
+
+static fold_term *member_of(folding *f, fold_term *result, size_t index) {
+    static const size_t indexes[] = {0, 1};
+    static const char *const sql[] = {"struct_extract($1, 'v')", "struct_extract($1, 'fails')"};
+    fold_term *member = fold_call(f, result->expression.type->children[index], sql[index], NULL,
+                                  FOLD_TERMS(result));
+    member->expression.kernel = take_member;
+    member->expression.data = &indexes[index];
+    member->is_never_null = index == 1;
+    return member;
+}
+
 static const data_field *result_type(folding *f, const data_field *value) {
     data_field *type =
         plan_keep(f->plan, field_new("result", TYPE_STRUCT), (GDestroyNotify)field_free);
@@ -180,9 +200,6 @@ fold_cell *fold_call_back(folding *f, fold_callback callback, fold_cell **argume
     const data_field *type = callback.type ? callback.type : fold_type_for(callback.kind);
     fold_term *result =
         fold_kernel(f, result_type(f, type), call_interpreter, kernel, given.columns);
-    fold_term *value = fold_call(f, type, "struct_extract($1, 'v')", NULL, FOLD_TERMS(result));
-    fold_term *raises = FOLD_SQL(f, TYPE_BOOLEAN, "struct_extract($1, 'fails')", result);
-    value->is_never_null = false;
-    raises->is_never_null = true;
-    return fold_of_term(callback.kind, value, fold_either(f, fails, raises));
+    return fold_of_term(callback.kind, member_of(f, result, 0),
+                        fold_either(f, fails, member_of(f, result, 1)));
 }

@@ -91,6 +91,11 @@ fold_cell *fold_convert(folding *f, fold_cell *given, const fold_conversion *how
     if (cell->kind == how->kind && is_double) {
         return fold_of_term(M_NUMBER, fold_real(f, cell->value), cell->fails);
     }
+    if (g_strcmp0(how->claim, "Currency.Type") == 0 &&
+        (cell->kind == M_TEXT ? reads_plain_text(f, how, TYPE_DOUBLE)
+                              : fold_kind_of(cell->value) == TYPE_DOUBLE)) {
+        return call_converter(f, how, cell, type, fold_read_currency);
+    }
     if (MIN(cell->kind, how->kind) == M_DATE && MAX(cell->kind, how->kind) == M_DATETIME) {
         fold_term *moment = cell->kind == M_DATE
                                 ? cell->value

@@ -83,6 +83,12 @@ const char *fold_for_writing(folding *f, m_table *table, const m_fold_target *ta
         fails = fold_either(f, fold_either(f, fails, cell->fails),
                             targets[i].type->nullable ? NULL : fold_is_null(f, term));
     }
+    // Without a filter, the engine may need no SQL.
+    bool only_reads =
+        rows.stage->node.kind == RELATION_SCAN || rows.stage->node.kind == RELATION_UNION;
+    if (fails && only_reads && !field_is_nested(targets->type)) {
+        terms.items[0] = fold_guarded(f, terms.items[0], g_steal_pointer(&fails));
+    }
     *out = fold_lower(f, fold_guard(f, rows.stage, fails), terms, schema);
     return NULL;
 }

@@ -119,6 +119,8 @@ fold_stage *fold_stage_over(folding *f, fold_stage *input, relation node, fold_t
 fold_stage *fold_filter(folding *f, fold_stage *input, fold_term *condition);
 // True, but the run gives up on a row that meets the condition.
 fold_term *fold_check(folding *f, fold_term *condition);
+// The same for a term that is not nested, which it gives.
+fold_term *fold_guarded(folding *f, fold_term *term, fold_term *condition);
 // The same rows, but the run gives up if one meets the condition.
 fold_stage *fold_guard(folding *f, fold_stage *input, fold_term *condition);
 fold_term *fold_own(folding *f, const fold_stage *stage, size_t slot, const data_field *type);
@@ -263,6 +265,9 @@ typedef struct {
 extern const fold_text_shortcut fold_text_shortcuts[];
 void fold_read_plain_text(const column_vector *arguments, size_t rows, column_vector *out,
                           uint8_t *is_left, arena *memory);
+// From text or doubles that need no rounding.
+void fold_read_currency(const column_vector *arguments, size_t rows, column_vector *out,
+                        uint8_t *is_left, arena *memory);
 // From doubles to longs, and from longs to text.
 void fold_round_to_whole(const column_vector *arguments, size_t rows, column_vector *out,
                          uint8_t *is_left, arena *memory);
@@ -314,6 +319,7 @@ typedef struct m_fold_notes {
     bool has_source;
     bool is_interpreted; // A run gave up.
     fold_guess *guesses; // One for each column.
+    m_vector files;      // What fold_find_files gave.
     bool is_sampled;
     bool is_all_sampled;
     m_vector sample; // Its first rows,
@@ -360,6 +366,9 @@ void fold_sort(folding *f, fold_rows *rows, fold_cell *const *keys, const bool *
 // Matches the parts' columns by name. Keeps the collected `parts`.
 void fold_union(folding *f, const fold_rows *parts, size_t count, const m_names *names,
                 fold_rows *out);
+// The tables that a step expands, if there is one for each file of a folder; else none.
+m_vector fold_find_files(m_session *m, const m_table *table);
+const char *fold_files(folding *f, m_table *table, m_vector fields, fold_rows *rows);
 // Makes one group of all the rows, even of none.
 fold_cell *fold_group_all(folding *f, fold_rows *rows);
 

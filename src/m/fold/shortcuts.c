@@ -144,6 +144,21 @@ void fold_read_plain_text(const column_vector *arguments, size_t rows, column_ve
     }
 }
 
+void fold_read_currency(const column_vector *arguments, size_t rows, column_vector *out,
+                        uint8_t *is_left, arena *memory) {
+    if (arguments->field->kind == TYPE_STRING) {
+        fold_read_plain_text(arguments, rows, out, is_left, memory);
+    }
+    for (size_t row = 0; row < rows; row++) {
+        if (arguments->field->kind == TYPE_DOUBLE) {
+            out->valid[row] = column_is_valid(arguments, row);
+            out->doubles[row] = arguments->doubles[row];
+        }
+        double amount = out->valid[row] && !is_left[row] ? out->doubles[row] : 0;
+        is_left[row] |= !(fabs(amount) < 1e10) || rint(amount * 1e4) / 1e4 != amount;
+    }
+}
+
 void fold_round_to_whole(const column_vector *arguments, size_t rows, column_vector *out,
                          uint8_t *is_left, G_GNUC_UNUSED arena *memory) {
     for (size_t row = 0; row < rows; row++) {

@@ -30,8 +30,23 @@ static void settle(fold_term *term, size_t depth) {
     }
 }
 
+static bool fits_written_out(const fold_term *term, int *room) {
+    for (size_t i = 0; *room > 0 && i < term->expression.count; i++) {
+        fits_written_out(term->arguments[i], room);
+    }
+    return --*room > 0;
+}
+
 fold_stage *fold_filter(folding *f, fold_stage *input, fold_term *condition) {
-    condition = condition ? condition : fold_constant(f, fold_type(TYPE_BOOLEAN), m_logical(false));
+    enum { LARGEST_MOVED_CONDITION = 400 };
+    fold_term *never = fold_constant(f, fold_type(TYPE_BOOLEAN), m_logical(false));
+    condition = condition ? condition : never;
+    // DuckDB moves a filter down by writing its terms out, which doubles it at each step that reads
+    // a cell twice. It leaves a kernel where it is.
+    if (!condition->expression.can_fail &&
+        !fits_written_out(condition, &(int){LARGEST_MOVED_CONDITION})) {
+        condition = fold_guarded(f, condition, never);
+    }
     fold_stage *stage =
         fold_stage_over(f, input, (relation){RELATION_FILTER}, FOLD_TERMS(condition));
     settle(condition, stage->depth);
@@ -59,6 +74,22 @@ fold_stage *fold_guard(folding *f, fold_stage *input, fold_term *condition) {
     fold_term *passes = fold_check(f, condition);
     passes->expression.can_fail = true;
     return fold_filter(f, input, passes);
+}
+
+static weft_status copy_or_give_up(const void *bridge, const column_vector *arguments, size_t rows,
+                                   column_vector *out, G_GNUC_UNUSED arena *memory,
+                                   weft_error *err) {
+    memcpy(out->values, arguments->values, rows * type_width(out->field->kind));
+    for (size_t row = 0; row < rows; row++) {
+        out->valid[row] = column_is_valid(arguments, row);
+    }
+    return memchr(arguments[1].booleans, 1, rows) ? fold_give_up((fold_bridge *)bridge, err)
+                                                  : WEFT_OK;
+}
+
+fold_term *fold_guarded(folding *f, fold_term *term, fold_term *condition) {
+    return fold_kernel(f, term->expression.type, copy_or_give_up, f->bridge,
+                       FOLD_TERMS(term, condition));
 }
 
 static fold_term *output_of(folding *f, const fold_stage *stage, fold_role role, size_t slot,

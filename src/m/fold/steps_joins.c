@@ -179,6 +179,9 @@ static const char *expand_table(folding *f, m_table *table, fold_rows *rows) {
     m_vector fields = {0};
     join_side sides[2] = {0};
     FOLD_READ(table_read_names(f->m, table->arguments[2], &fields));
+    if (fold_notes_of(f->m, table)->files.count > 0) {
+        return fold_files(f, table, fields, rows);
+    }
     bool follows_join =
         fold_comes_from(input, "Table.NestedJoin") && column + 1 == input->names->count;
     FOLD_TRY(follows_join ? join_at_once(f, input, rows, sides)

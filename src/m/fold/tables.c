@@ -23,6 +23,9 @@ m_vector fold_inputs_of(m_session *m, const m_table *table) {
     if (table->held || !table->origin || m_source_of(table)) {
         return inputs;
     }
+    if (table->fold_notes && table->fold_notes->files.count > 0) {
+        return table->fold_notes->files;
+    }
     // Without its second argument, Table.Combine has looked at every table already.
     if (fold_comes_from(table, "Table.Combine")) {
         bool are_known = table->arguments[1].kind == M_NULL &&
@@ -49,6 +52,7 @@ fold_notes *fold_notes_of(m_session *m, m_table *table) {
     const m_source *source = m_source_of(table);
     notes->rows = source ? rows_in(source) : table->held ? (int64_t)table->held->count : 0;
     notes->has_source = source != NULL;
+    notes->files = fold_find_files(m, table);
     m_vector inputs = m_poll(m).kind == M_ERROR ? (m_vector){0} : fold_inputs_of(m, table);
     for (size_t i = 0; i < inputs.count; i++) {
         const fold_notes *input = fold_notes_of(m, inputs.items[i].table);

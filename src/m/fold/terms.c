@@ -78,13 +78,25 @@ fold_term *fold_true(folding *f) {
     return fold_constant(f, fold_type(TYPE_BOOLEAN), m_logical(true));
 }
 
+static weft_status compute_either(G_GNUC_UNUSED const void *data, const column_vector *arguments,
+                                  size_t rows, column_vector *out, G_GNUC_UNUSED arena *memory,
+                                  G_GNUC_UNUSED weft_error *err) {
+    for (size_t row = 0; row < rows; row++) {
+        out->booleans[row] = arguments[0].booleans[row] | arguments[1].booleans[row];
+    }
+    return WEFT_OK;
+}
+
 fold_term *fold_either(folding *f, fold_term *left, fold_term *right) {
     if (!left || !right || left == right) {
         return left ? left : right;
     }
-    return is_constant(left)    ? left
-           : is_constant(right) ? right
-                                : FOLD_TEST(f, "$1 OR $2", left, right);
+    if (is_constant(left) || is_constant(right)) {
+        return is_constant(left) ? left : right;
+    }
+    fold_term *either = FOLD_TEST(f, "$1 OR $2", left, right);
+    either->expression.kernel = compute_either;
+    return either;
 }
 
 fold_term *fold_both(folding *f, fold_term *left, fold_term *right) {

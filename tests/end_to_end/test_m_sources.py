@@ -46,7 +46,8 @@ def test_windows_paths_go_by_urls(weft):
     assert value(
         weft,
         r"""{Table.TransformRows(Folder.Files("C:\data\"), each [Folder Path] & [Name]),
-        Text.FromBinary(Folder.Contents("C:\data"){[Name = "a"]}[Content]{[Name = "c.csv"]}[Content]),
+        Text.FromBinary(Folder.Contents("C:\data"){[Name = "a"]}[Content]
+            {[Name = "c.csv"]}[Content]),
         Folder.Contents("C:\data"){[Name = "none"]}?,
         (try Binary.Length(File.Contents("C:\data\none.csv")))[Error][Reason]}""",
     ) == [
@@ -87,7 +88,8 @@ def test_azure_blobs(weft, azurite):
         weft,
         f"""let blobs = AzureStorage.Blobs("acct"){{[Name = "{azurite.container}"]}}[Data] in
         {{blobs[Name], Table.ToRows(Csv.Document(blobs{{0}}[Content])),
-        Text.FromBinary(AzureStorage.BlobContents("{account}/{azurite.container}/y/a%20b.csv"))}}""",
+        Text.FromBinary(
+            AzureStorage.BlobContents("{account}/{azurite.container}/y/a%20b.csv"))}}""",
         "--offline",
     ) == [["y/a b.csv"], [["1", "2"]], "1,2"]
 
@@ -98,9 +100,12 @@ def test_web_options_and_statuses(weft, web):
     )
     assert value(
         weft,
-        f"""let get = (options) => Web.Contents("{server.url}", options), unread = get([RelativePath = "never"])
-        in {{Json.Document(get([RelativePath = "a b", Query = [x = "1&2"], Headers = [Accept = "x/y"]])),
-        Value.Metadata(get([RelativePath = "gone", ManualStatusHandling = {{404}}]))[Response.Status],
+        f"""let get = (options) => Web.Contents("{server.url}", options),
+            unread = get([RelativePath = "never"])
+        in {{Json.Document(get([RelativePath = "a b", Query = [x = "1&2"],
+            Headers = [Accept = "x/y"]])),
+        Value.Metadata(get([RelativePath = "gone",
+            ManualStatusHandling = {{404}}]))[Response.Status],
         (try Json.Document(get([RelativePath = "gone"])))[Error][Reason],
         Value.Metadata(Web.Headers("{server.url}"))[Response.Status], unread is binary}}""",
     ) == [{"q": {"x": "1&2"}}, 404, "DataSource.Error", 200, True]
@@ -134,7 +139,8 @@ def test_a_bound_post_is_sent_once_and_keeps_its_key_secret(weft, web):
             "https://api.example.com": {"type": "http", "url": server.url, "key": "hunter22"}
         },
     )
-    post = 'Web.Contents("https://api.example.com/%s", [Content = Text.ToBinary("x"), ApiKeyName = "k"])'
+    post = """Web.Contents("https://api.example.com/%s", [Content = Text.ToBinary("x"),
+            ApiKeyName = "k"])"""
     assert value(
         weft, f"List.Transform({{1, 2}}, each Text.FromBinary({post % 'a'}))", "--offline"
     ) == ["x", "x"]
@@ -151,7 +157,7 @@ def test_a_large_download_is_made_once_and_removed(weft, web):
     assert (
         value(
             weft,
-            f'Table.RowCount(Table.PromoteHeaders(Csv.Document(Web.Contents("{server.url}/a.csv"))))',
+            f'Table.RowCount(Table.PromoteHeaders(Csv.Document(Web.Contents("{server.url}"))))',
         )
         == 5000
     )
@@ -202,8 +208,10 @@ def test_excel_sheets_tables_and_names(weft):
     book.save(weft.folder / "a.xlsx")
     assert value(
         weft,
-        """let items = Excel.Workbook(File.Contents("a.xlsx"), null, true), sheet = items{0}[Data] in
-        {Table.ToRows(items[[Item], [Kind], [Hidden]]), sheet[Column1], (try sheet{3}[Column2])[Error][Message],
+        """let items = Excel.Workbook(File.Contents("a.xlsx"), null, true), sheet = items{0}[Data]
+            in
+        {Table.ToRows(items[[Item], [Kind], [Hidden]]), sheet[Column1],
+            (try sheet{3}[Column2])[Error][Message],
         items{[Item = "Top"]}[Data], items{[Item = "One"]}[Data], Table.RowCount(items{1}[Data]),
         Table.ColumnNames(Excel.Workbook(File.Contents("a.xlsx"), true){0}[Data])}""",
     ) == [
@@ -227,7 +235,8 @@ def test_odata_follows_pages_and_types_its_columns(weft, web):
         "/s": {"@odata.context": "/s/$metadata", "value": [{"name": "Days", "url": "Days"}]},
         "/s/Days": {"value": [{"@odata.etag": "1", "On": "2024-01-02"}], "@odata.nextLink": "More"},
         "/s/More": {"value": [{"On": "2025-01-02"}]},
-        "/s/$metadata": '<S><EntityType Name="Day"><Property Name="On" Type="Edm.Date"/></EntityType>'
+        "/s/$metadata": '<S><EntityType Name="Day">'
+        '<Property Name="On" Type="Edm.Date"/></EntityType>'
         '<EntitySet Name="Days" EntityType="n.Day"/></S>',
     }
     server = web(lambda request: Answer(answers[request.path]))
@@ -246,12 +255,17 @@ def test_lakehouse_tables_schemas_and_files(weft):
     write_files(weft.folder / ".weft/Lake.Lakehouse/Files", {"in/f.txt": "x"})
     assert value(
         weft,
-        f"""let open = (options) => Lakehouse.Contents(options){{[workspaceId = "w"]}}[Data]{{[lakehouseId = "{identity}"]}}[Data],
+        f"""let open = (options) => Lakehouse.Contents(options){{[workspaceId = "w"]}}[Data]
+            {{[lakehouseId = "{identity}"]}}[Data],
         lake = open(null), tree = open([HierarchicalNavigation = true]) in
-        {{List.Sort(lake[Id]), lake{{[Id = "plain", ItemKind = "Table"]}}[Data], lake{{[Id = "none", ItemKind = "Table"]}}?,
-        tree{{[Id = "gold", ItemKind = "Schema"]}}[Data]{{[Id = "kept", ItemKind = "Table"]}}[Data][n],
-        Text.FromBinary(lake{{[Id = "Files", ItemKind = "Folder"]}}[Data]{{[Name = "in"]}}[Content]{{[Name = "f.txt"]}}[Content]),
-        Sql.Database("x.datawarehouse.fabric.microsoft.com", "Lake"){{[Schema = "dbo", Item = "plain"]}}[Data][n]}}""",
+        {{List.Sort(lake[Id]), lake{{[Id = "plain", ItemKind = "Table"]}}[Data],
+            lake{{[Id = "none", ItemKind = "Table"]}}?,
+        tree{{[Id = "gold", ItemKind = "Schema"]}}[Data]{{[Id = "kept", ItemKind = "Table"]}}[Data]
+            [n],
+        Text.FromBinary(lake{{[Id = "Files", ItemKind = "Folder"]}}[Data]{{[Name = "in"]}}[Content]
+            {{[Name = "f.txt"]}}[Content]),
+        Sql.Database("x.datawarehouse.fabric.microsoft.com",
+            "Lake"){{[Schema = "dbo", Item = "plain"]}}[Data][n]}}""",
     ) == [["Files", "gold.kept", "plain"], [{"n": 7}], None, [7], "x", [7]]
 
 
@@ -269,7 +283,8 @@ def test_tables_stand_in_for_any_database(weft):
             """let people = (source) => source{[Schema = "hr", Item = "people"]}[Data][n] in
         {people(Sql.Database("srv", "db")), people(Sql.Databases("srv"){[Name = "db"]}[Data]),
         people(Fabric.Warehouse(){0}[Data]{[warehouseName = "Store"]}[Data]),
-        Oracle.Database("srv", [HierarchicalNavigation = true]){[Schema = "hr"]}[Data]{[Name = "people"]}[Data][n],
+        Oracle.Database("srv", [HierarchicalNavigation = true]){[Schema = "hr"]}[Data]
+            {[Name = "people"]}[Data][n],
         Sql.Database("srv", "db", [Query = "SELECT TOP 2 [n] FROM hr.people ORDER BY n;"])[n],
         MySQL.Database("srv", "db"){0}[Data][n]}""",
         )
@@ -284,13 +299,17 @@ def test_postgres_and_odbc(weft, postgres):
     assert value(
         weft,
         """let db = PostgreSQL.Database("srv", "db", [CommandTimeout = #duration(0, 0, 1, 0)]) in
-        {Table.ToRows(db[[Item], [Kind]]), db{[Schema = "public", Item = "t"]}[Data]{0}[at] is datetimezone,
+        {Table.ToRows(db[[Item], [Kind]]), db{[Schema = "public", Item = "t"]}[Data]
+            {0}[at] is datetimezone,
         db{[Schema = "public", Item = "none"]}?,
-        Value.NativeQuery(db, "SELECT n FROM t WHERE name = @name AND name <> '@name'", [name = "it's"])[n],
+        Value.NativeQuery(db, "SELECT n FROM t WHERE name = @name AND name <> '@name'",
+            [name = "it's"])[n],
         Value.NativeQuery(db, "SELECT n FROM t WHERE n > $1", {1})[n],
         (try Value.NativeQuery(db, "SELECT nothing"))[Error][Reason],
-        Odbc.Query("dsn=erp;pwd=hunter22", "SELECT count(*) AS n FROM t")[n], Odbc.DataSource("dsn=erp")[Name],
-        let added = Value.NativeQuery(db, "INSERT INTO t (n) VALUES (3) RETURNING n") in added[n] & added[n]}""",
+        Odbc.Query("dsn=erp;pwd=hunter22", "SELECT count(*) AS n FROM t")[n],
+            Odbc.DataSource("dsn=erp")[Name],
+        let added = Value.NativeQuery(db, "INSERT INTO t (n) VALUES (3) RETURNING n") in
+            added[n] & added[n]}""",
     ) == [
         [["t", "Table"], ["v", "View"]],
         True,

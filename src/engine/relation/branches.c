@@ -9,6 +9,28 @@ static const relation_expression *without_casts(const relation_expression *value
     return value->kind == RELATION_CAST ? without_casts(value->arguments[0]) : value;
 }
 
+static bool is_fixed(const relation_expression *value, const relation *input);
+
+// Whether a column has one value throughout each scan.
+static bool is_fixed_column(const relation *node, size_t column) {
+    if (node->kind == RELATION_PROJECT) {
+        return is_fixed(node->expressions[column], node->inputs[0]);
+    }
+    bool fixed = node->kind == RELATION_UNION;
+    for (size_t i = 0; fixed && i < node->input_count; i++) {
+        fixed = is_fixed_column(node->inputs[i], column);
+    }
+    return fixed;
+}
+
+static bool is_fixed(const relation_expression *value, const relation *input) {
+    bool fixed = value->kind != RELATION_COLUMN || is_fixed_column(input, value->column);
+    for (size_t i = 0; fixed && i < value->count; i++) {
+        fixed = is_fixed(value->arguments[i], input);
+    }
+    return fixed;
+}
+
 const char *branches_obstacle(const relation *node) {
     if (node->scan && (node->scan->from.compression || node->scan->partition_root)) {
         return "the files are packed or partitioned, so each row is decoded";
@@ -17,7 +39,7 @@ const char *branches_obstacle(const relation *node) {
         return route_scan_obstacle(node->scan);
     }
     for (size_t i = 0; i < node->count; i++) {
-        if (without_casts(node->expressions[i])->kind > RELATION_CONSTANT) {
+        if (without_casts(node->expressions[i])->kind != RELATION_COLUMN && !is_fixed(node->expressions[i], node->inputs[0])) {
             return "a column is computed, so each row is decoded";
         }
     }
@@ -37,11 +59,14 @@ static weft_status add_files(plan_run *run, const relation *node,
     size_t width = run->plan->scan.rows->schema->child_count;
     branch_column *columns = ARENA_NEW(&run->memory, branch_column, width);
     for (size_t i = 0; i < width; i++) {
-        if (values[i]->kind == RELATION_COLUMN) {
-            columns[i].source = node->schema->children[values[i]->column]->name;
-        } else if (column_is_valid(&values[i]->value, 0)) {
-            columns[i].constant = &values[i]->value;
+        const relation_expression *value = without_casts(values[i]);
+        if (value->kind == RELATION_COLUMN) {
+            columns[i].source = node->schema->children[value->column]->name;
+            continue;
         }
+        column_vector *constant = ARENA_NEW(&run->memory, column_vector, 1);
+        TRY(stream_evaluate(values[i], &(record_batch){.rows = 1}, NULL, &run->memory, constant, err));
+        columns[i].constant = column_is_valid(constant, 0) ? constant : NULL;
     }
     for (guint i = 0; i < files->len; i++) {
         storage_entry *entry = g_memdup2(files->pdata[i], sizeof *entry);
@@ -52,7 +77,21 @@ static weft_status add_files(plan_run *run, const relation *node,
     return WEFT_OK;
 }
 
-// `values` gives each column of the result as a constant, or as one of the node's.
+// An expression over a projection's columns as one over its input's.
+static const relation_expression *beneath(const relation_expression *value, const relation *projection, arena *memory) {
+    if (value->count == 0) {
+        return value->kind == RELATION_COLUMN ? projection->expressions[value->column] : value;
+    }
+    relation_expression *copy = ARENA_NEW(memory, relation_expression, 1);
+    *copy = *value;
+    copy->arguments = ARENA_NEW(memory, const relation_expression *, value->count);
+    for (size_t i = 0; i < value->count; i++) {
+        copy->arguments[i] = beneath(value->arguments[i], projection, memory);
+    }
+    return copy;
+}
+
+// `values` gives each column of the result in terms of the node's.
 static weft_status descend(plan_run *run, const relation *node,
                            const relation_expression *const *values, weft_error *err) {
     if (node->kind == RELATION_SCAN) {
@@ -61,8 +100,7 @@ static weft_status descend(plan_run *run, const relation *node,
     size_t width = run->plan->scan.rows->schema->child_count;
     g_autofree const relation_expression **below = g_new(const relation_expression *, width);
     for (size_t i = 0; i < width; i++) {
-        bool is_mapped = node->kind == RELATION_PROJECT && values[i]->kind == RELATION_COLUMN;
-        below[i] = is_mapped ? without_casts(node->expressions[values[i]->column]) : values[i];
+        below[i] = node->kind == RELATION_PROJECT ? beneath(values[i], node, &run->memory) : values[i];
     }
     for (size_t i = 0; i < node->input_count; i++) {
         TRY(descend(run, node->inputs[i], below, err));

@@ -61,16 +61,15 @@ typedef struct {
     size_t *places; // For each of the input's columns, one more than its place in a batch, or 0.
 } projection_reader;
 
-static weft_status evaluate(const projection_reader *self, const relation_expression *value,
-                            const record_batch *from, arena *memory, column_vector *out,
+weft_status stream_evaluate(const relation_expression *value, const record_batch *from, const size_t *places, arena *memory, column_vector *out,
                             weft_error *err) {
     column_vector *arguments = ARENA_NEW(memory, column_vector, value->count);
     for (size_t i = 0; i < value->count; i++) {
-        TRY(evaluate(self, value->arguments[i], from, memory, &arguments[i], err));
+        TRY(stream_evaluate(value->arguments[i], from, places, memory, &arguments[i], err));
     }
     switch (value->kind) {
     case RELATION_COLUMN:
-        *out = from->columns[self->places[value->column] - 1];
+        *out = from->columns[places[value->column] - 1];
         return WEFT_OK;
     case RELATION_CONSTANT:
         column_repeat(out, value->type, column_is_valid(&value->value, 0) ? &value->value : NULL,
@@ -88,7 +87,7 @@ static weft_status project_batch(relay_reader *relay, const record_batch *from,
                                  weft_error *err) {
     const projection_reader *self = (projection_reader *)relay;
     for (size_t i = 0; i < relay->reader.schema->child_count; i++) {
-        TRY(evaluate(self, self->values[i], from, memory, &out[i], err));
+        TRY(stream_evaluate(self->values[i], from, self->places, memory, &out[i], err));
     }
     return WEFT_OK;
 }

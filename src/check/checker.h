@@ -7,6 +7,7 @@
 typedef enum {
     RULE_JSON_SYNTAX,
     RULE_EXPRESSION_SYNTAX,
+    RULE_M_SYNTAX,
     RULE_INVALID_DEFINITION,
     RULE_INVALID_ARGUMENT,
     RULE_DUPLICATE_NAME,
@@ -14,6 +15,8 @@ typedef enum {
     RULE_UNKNOWN_PARAMETER,
     RULE_UNKNOWN_VARIABLE,
     RULE_UNKNOWN_REFERENCE,
+    RULE_UNKNOWN_NAME,
+    RULE_DYNAMIC_ADDRESS,
     RULE_NOT_UPSTREAM,
     RULE_DEPENDENCY_CYCLE,
     RULE_ILLEGAL_NESTING,
@@ -96,6 +99,9 @@ void check_say(checker *check, check_rule_id rule, const json_object *place, con
 // Reports an error's message and hint, after `subject`.
 void check_say_error(checker *check, check_rule_id rule, const json_object *place,
                      const char *subject, const weft_error *problem);
+// Reports, once, that weft.json lacks `key`, and records the type of stand-in that suits it.
+void check_say_unbound(checker *check, const json_object *place, const char *key,
+                       const char *subject, const char *stand_in);
 // True the first time that it is asked about a rule and a key.
 bool check_is_news(checker *check, check_rule_id rule, const char *key);
 // "; did you mean 'X'?" if an object has a member nearly so named, or else "". Lives as `memory`.
@@ -129,6 +135,7 @@ const char *check_connection(checker *check, const json_object *holder, const js
 void check_secrets(checker *check, const json_object *value);
 void check_copy(checker *check, const check_activity *activity);
 void check_copy_job(checker *check);
+void check_queries(checker *check);
 
 line_index *lines_new(const char *folder);
 // The line of `value`, which lies in `root`, which lies at a JSON pointer in `file`; or 0.

@@ -24,8 +24,8 @@ static const char *const log_places[] = {
     "redirectIncompatibleRowSettings",
 };
 
-static void report_unbound(checker *check, const json_object *place, const char *key,
-                           const char *subject, const char *stand_in) {
+void check_say_unbound(checker *check, const json_object *place, const char *key,
+                       const char *subject, const char *stand_in) {
     if (!check_is_news(check, RULE_UNBOUND_CONNECTION, key)) {
         return;
     }
@@ -61,7 +61,7 @@ static void report_connection(checker *check, const workspace_connection *connec
     const char *type = connection->service_type;
     g_autofree char *subject = g_strdup_printf("the %s%sconnection '%s'", type ? type : "",
                                                type ? " " : "", connection->name);
-    report_unbound(check, place, connection->name, subject, stand_in);
+    check_say_unbound(check, place, connection->name, subject, stand_in);
 }
 
 // Reports what the connection's binding lacks for an activity, which may be NULL.
@@ -217,7 +217,7 @@ static void check_call(checker *check, const check_activity *activity) {
     if (!is_bound(check, key) &&
         !is_bound(check, is_vault ? "AzureKeyVault" : activity->type_name)) {
         g_autofree char *subject = g_strdup_printf("the call of '%s'", activity->name);
-        report_unbound(check, place, key, subject, is_vault ? "secrets" : "outbox");
+        check_say_unbound(check, place, key, subject, is_vault ? "secrets" : "outbox");
     }
 }
 
@@ -242,7 +242,8 @@ void check_activity_connections(checker *check, const check_activity *activity) 
         check_connection(check, log, log, NULL, NULL);
     }
     // In Fabric, an activity that starts an item names a connection only to sign in.
-    if (activity->type->external && !g_str_has_prefix(activity->type_name, "Invoke")) {
+    if (activity->type->external && !g_str_has_prefix(activity->type_name, "Invoke") &&
+        !check_is_type(activity, "RefreshDataflow")) {
         check_connection(check, activity->definition, json_member(activity->definition, "name"),
                          activity->type_name,
                          json_member(activity->properties, "storedProcedureName") ? activity

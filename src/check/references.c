@@ -14,6 +14,7 @@ static const struct {
     {"DataFlowReference", "MappingDataFlow", "data flow"},
     {"pipelineId", "DataPipeline", "pipeline"},
     {"copyJobId", "CopyJob", "copy job"},
+    {"dataflowId", "Dataflow", "dataflow"},
 };
 
 static void check_argument(checker *check, check_rule_id rule, const char *name,

@@ -6,6 +6,7 @@ const char *const check_severity_names[] = {"unsupported", "unbound", "warning",
 const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_JSON_SYNTAX] = {"json-syntax", CHECK_ERROR, "A definition is not JSON."},
     [RULE_EXPRESSION_SYNTAX] = {"expression-syntax", CHECK_ERROR, "An expression does not parse."},
+    [RULE_M_SYNTAX] = {"m-syntax", CHECK_ERROR, "A dataflow or a `.pq` file does not parse."},
     [RULE_INVALID_DEFINITION] =
         {"invalid-definition", CHECK_ERROR,
          "A required property is missing, or has a value that it cannot have."},
@@ -23,6 +24,10 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNKNOWN_REFERENCE] =
         {"unknown-reference", CHECK_ERROR,
          "A pipeline, dataset, linked service or data flow is named that the factory lacks."},
+    [RULE_UNKNOWN_NAME] = {"unknown-name", CHECK_ERROR,
+                           "A query uses a name that nothing defines."},
+    [RULE_DYNAMIC_ADDRESS] = {"dynamic-address", CHECK_ERROR,
+                              "The address of `Web.Contents` is known only while the query runs."},
     [RULE_NOT_UPSTREAM] = {"not-upstream", CHECK_ERROR,
                            "`activity()` reads an activity that need not have ended by then."},
     [RULE_DEPENDENCY_CYCLE] = {"dependency-cycle", CHECK_ERROR, "Activities wait for each other."},
@@ -82,7 +87,7 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_BINDING] =
         {"unsupported-binding", CHECK_UNSUPPORTED,
          "A stand-in cannot do what is asked of it, such as run a stored procedure."},
-    [RULE_UNSUPPORTED_ITEM] =
-        {"unsupported-item", CHECK_UNSUPPORTED,
-         "An item is a notebook, a dataflow or a Spark job, which weft cannot run."},
+    [RULE_UNSUPPORTED_ITEM] = {"unsupported-item", CHECK_UNSUPPORTED,
+                               "An item is a notebook, a mapping data flow or a Spark job, or has "
+                               "a destination that weft lacks."},
 };

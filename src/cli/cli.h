@@ -38,6 +38,7 @@ MUST_USE weft_status cli_open_with_items(const workspace_options *chosen, worksp
 
 // Prints a result to standard output, with secrets masked.
 void cli_print_json(const json_object *value);
+void cli_print_text(const char *text);
 // Reads NAME=VALUE words, as given to -p, into an object of strings. `words` may be NULL.
 MUST_USE weft_status cli_read_pairs(char *const *words, json_object **out, weft_error *err);
 

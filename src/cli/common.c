@@ -1,4 +1,5 @@
 // Small things that several commands need.
+#include "base/secret.h"
 #include "cli/cli.h"
 
 #include <stdio.h>
@@ -31,4 +32,9 @@ weft_status cli_read_engine(const cli_call *call, const char *engine, weft_error
         task_force_duckdb(call->task);
     }
     return WEFT_OK;
+}
+
+void cli_print_text(const char *text) {
+    g_autofree char *masked = secret_mask_remembered(text);
+    fputs(masked, stdout);
 }

@@ -1,10 +1,14 @@
 // weft eval: one expression, outside any run.
+#include "base/utf8.h"
 #include "cli/cli.h"
 #include "expr/expr.h"
 #include "m/m.h"
+#include "pipeline/pipeline.h"
 
 #include <stdio.h>
 #include <string.h>
+
+enum { ROWS_SHOWN = 100 };
 
 static struct {
     char *language;
@@ -12,7 +16,12 @@ static struct {
     char *culture;
     char *context;
     gboolean functions;
-} options;
+    char *item;
+    char *query;
+    char *step;
+    char **parameters;
+    gint64 rows;
+} options = {.rows = -1};
 
 static const GOptionEntry entries[] = {
     {"lang", 0, 0, G_OPTION_ARG_FILENAME, &options.language,
@@ -24,6 +33,14 @@ static const GOptionEntry entries[] = {
      "The culture; a pipeline's is always en-US", "NAME"},
     {"functions", 0, 0, G_OPTION_ARG_NONE, &options.functions, "List the language's functions",
      NULL},
+    {"item", 0, 0, G_OPTION_ARG_FILENAME, &options.item, "M: the dataflow whose queries to use",
+     "ITEM"},
+    {"query", 0, 0, G_OPTION_ARG_FILENAME, &options.query, "M: the query to show", "NAME"},
+    {"step", 0, 0, G_OPTION_ARG_FILENAME, &options.step, "M: the step to stop at", "NAME"},
+    {"parameter", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options.parameters,
+     "M: a parameter", "NAME=VALUE"},
+    {"rows", 0, 0, G_OPTION_ARG_INT64, &options.rows,
+     "M: the most rows to show (100; all with --json)", "N"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -70,37 +87,48 @@ static weft_status look_up(const expr_scope *scope, const char *accessor, const 
     return error_hint(err, "give one under \"%s\" in the file that --context names", member);
 }
 
-static weft_status read_expression(const cli_call *call, char **out, weft_error *err) {
-    if ((call->argument_count == 1) == (options.file != NULL)) {
+static weft_status read_argument(const cli_call *call, char **out, weft_error *err) {
+    if (call->argument_count == 0) {
         return error_set(err, WEFT_USAGE, "give either an expression or --file");
     }
-    g_autoptr(GError) problem = NULL;
-    gsize length = 0;
+    *out = g_strdup(call->arguments[0]);
+    return g_utf8_validate(*out, -1, NULL)
+               ? WEFT_OK
+               : error_set(err, WEFT_USAGE, "the expression is not UTF-8 text");
+}
+
+static weft_status read_expression(const cli_call *call, char **out, weft_error *err) {
     if (!options.file) {
-        *out = g_strdup(call->arguments[0]);
-        length = strlen(*out);
-    } else if (!g_file_get_contents(options.file, out, &length, &problem)) {
-        return error_set(err, WEFT_USAGE, "%s", problem->message);
+        return read_argument(call, out, err);
     }
-    if (!g_utf8_validate_len(*out, length, NULL)) {
-        return error_set(err, WEFT_USAGE, "the expression is not UTF-8 text");
+    if (call->argument_count == 1) {
+        return error_set(err, WEFT_USAGE, "give either an expression or --file");
     }
-    if (options.file) {
-        size_t mark = g_str_has_prefix(*out, "\uFEFF") ? strlen("\uFEFF") : 0;
-        g_strchomp(memmove(*out, *out + mark, length - mark + 1));
+    if (text_read_file(options.file, out, err) != WEFT_OK) {
+        return err->code = WEFT_USAGE;
     }
+    g_strchomp(*out);
     return WEFT_OK;
+}
+
+static bool is_m(void) {
+    bool names_m = options.item || (options.file && g_str_has_suffix(options.file, ".pq"));
+    return options.language ? strcmp(options.language, "m") == 0 : names_m;
 }
 
 static weft_status check_language(weft_error *err) {
     const char *language = options.language ? options.language : "pipeline";
-    if (g_strv_contains((const char *[]){"m", "dataflow", NULL}, language)) {
-        return error_set(err, WEFT_UNSUPPORTED, "weft cannot evaluate %s expressions yet",
-                         *language == 'm' ? "Power Query M" : "mapping data flow");
+    if (strcmp(language, "dataflow") == 0) {
+        return error_set(err, WEFT_UNSUPPORTED,
+                         "weft cannot evaluate mapping data flow expressions yet");
     }
     if (strcmp(language, "pipeline") != 0) {
         return error_set(err, WEFT_USAGE, "--lang takes pipeline, m or dataflow, not '%s'",
                          language);
+    }
+    if (options.item || options.query || options.step || options.parameters || options.rows >= 0) {
+        return error_set(err, WEFT_USAGE,
+                         "--item, --query, --step, --rows and -p are for --lang m");
     }
     if (options.culture && g_ascii_strcasecmp(options.culture, "en-US") != 0) {
         error_describe(err, WEFT_USAGE, "pipeline expressions always use the culture en-US");
@@ -109,26 +137,72 @@ static weft_status check_language(weft_error *err) {
     return WEFT_OK;
 }
 
-static weft_status evaluate_m(const cli_call *call, json_object **value, weft_error *err) {
-    g_autofree char *text = NULL;
-    TRY(read_expression(call, &text, err));
-    g_autoptr(GString) out = g_string_new(NULL);
-    m_settings settings = {.task = call->task, .culture = options.culture};
-    TRY(m_print_expression(&settings, options.file ? options.file : "expression", text, true, out, err));
-    return json_parse(out->str, out->len, "the value", value, err);
+// It makes a data folder only if `setup` has something to put there.
+static weft_status open_workspace(cli_call *call, workspace **out, weft_error *err) {
+    TRY(workspace_open(&call->workspace, out, err));
+    return workspace_setting(*out, "setup") ? pipeline_seed(*out, false, call->task, NULL, err)
+                                            : WEFT_OK;
 }
 
-static weft_status evaluate(const cli_call *call, json_object **value, weft_error *err) {
-    if (g_strcmp0(options.language, "m") == 0) {
-        return evaluate_m(call, value, err);
-    }
-    TRY(check_language(err));
-    g_autofree char *text = NULL;
-    TRY(read_expression(call, &text, err));
-    g_autoptr(json_object) context = NULL;
-    if (options.context && json_parse_file(options.context, &context, err) != WEFT_OK) {
+static weft_status read_context(json_object **out, weft_error *err) {
+    if (options.context && json_parse_file(options.context, out, err) != WEFT_OK) {
         return err->code = WEFT_USAGE;
     }
+    return WEFT_OK;
+}
+
+static weft_status find_document(const workspace *project, workspace_item *loose,
+                                 const workspace_item **out, weft_error *err) {
+    if (options.file && options.item) {
+        return error_set(err, WEFT_USAGE, "give either --item or --file");
+    }
+    weft_status status =
+        options.file   ? workspace_find_query_file(project, options.file, loose, out, err)
+        : options.item ? workspace_find_or_file(project, options.item, loose, out, err)
+                       : WEFT_OK;
+    if (status == WEFT_OK && *out && !m_is_document(*out)) {
+        return error_set(err, WEFT_USAGE, "'%s' is a %s, which has no queries", (*out)->name,
+                         (*out)->type);
+    }
+    return status == WEFT_NOT_FOUND ? (err->code = WEFT_USAGE) : status;
+}
+
+static weft_status evaluate_m(cli_call *call, GString *out, weft_error *err) {
+    bool has_document = options.file || options.item;
+    if (call->argument_count == 1 && (options.query || options.step)) {
+        return error_set(err, WEFT_USAGE,
+                         "--query and --step go with --item or --file, not with an expression");
+    }
+    g_autofree char *expression = NULL;
+    g_autoptr(json_object) context = NULL;
+    g_autoptr(json_object) given = NULL;
+    g_autoptr(workspace) project = NULL;
+    workspace_item loose;
+    if (call->argument_count == 1 || !has_document) {
+        TRY(read_argument(call, &expression, err));
+    }
+    TRY(read_context(&context, err));
+    TRY(cli_read_pairs(options.parameters, &given, err));
+    TRY(open_workspace(call, &project, err));
+    g_autoptr(json_object) parameters = json_object_new_object();
+    json_merge(parameters, json_member(context, "parameters"));
+    json_merge(parameters, given);
+    m_request request = {
+        {project, call->task, options.culture, .variables = json_member(context, "variables")},
+        .parameters = json_first_member(parameters) ? parameters : NULL};
+    TRY(find_document(project, &loose, &request.item, err));
+    int64_t rows = options.rows >= 0 ? options.rows : call->json ? -1 : ROWS_SHOWN;
+    m_view view = {expression, options.query, options.step, .as_json = call->json,
+                   .most_rows = rows};
+    return m_preview(&request, &view, out, err);
+}
+
+static weft_status evaluate_pipeline(const cli_call *call, json_object **value, weft_error *err) {
+    TRY(check_language(err));
+    g_autofree char *text = NULL;
+    g_autoptr(json_object) context = NULL;
+    TRY(read_expression(call, &text, err));
+    TRY(read_context(&context, err));
     expr_scope scope = {.lookup = look_up, .data = context, .task = call->task};
     return expr_evaluate(text, &scope, value, err);
 }
@@ -144,39 +218,57 @@ static void list_functions(void) {
     }
 }
 
-static weft_status run(cli_call *call, weft_error *err) {
+// M's JSON is printed as it was written: a parser would round its longest numbers.
+static weft_status run_m(cli_call *call, weft_error *err) {
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (options.functions) {
+        m_list_library(out);
+    } else {
+        TRY(evaluate_m(call, g_string_append(out, call->json ? "{\"value\": " : ""), err));
+        g_string_append(out, call->json ? "}\n" : "\n");
+    }
+    cli_print_text(out->str);
+    return WEFT_OK;
+}
+
+static weft_status run_pipeline(cli_call *call, weft_error *err) {
     if (options.functions) {
         TRY(check_language(err));
         list_functions();
         return WEFT_OK;
     }
-    g_autoptr(json_object) value = NULL;
-    weft_status status = evaluate(call, &value, err);
-    if (!call->json || status == WEFT_USAGE) {
-        if (status == WEFT_OK) {
-            cli_print_json(value);
-        }
+    json_object *value = NULL;
+    TRY(evaluate_pipeline(call, &value, err));
+    g_autoptr(json_object) answer = json_object_new_object();
+    json_set(answer, "value", value);
+    cli_print_json(call->json ? answer : value);
+    return WEFT_OK;
+}
+
+static weft_status run(cli_call *call, weft_error *err) {
+    weft_status status = is_m() ? run_m(call, err) : run_pipeline(call, err);
+    if (!call->json || status == WEFT_OK || status == WEFT_USAGE) {
         return status;
     }
     g_autoptr(json_object) answer = json_object_new_object();
-    if (status == WEFT_OK) {
-        json_set(answer, "value", g_steal_pointer(&value));
-    } else {
-        g_autofree char *message = error_text(err);
-        json_set(answer, "error", json_object_new_object());
-        json_set_text(json_member(answer, "error"), "message", message);
-        call->failed = true;
-    }
+    g_autofree char *message = error_text(err);
+    json_set(answer, "error", json_object_new_object());
+    json_set_text(json_member(answer, "error"), "message", message);
+    call->failed = true;
     cli_print_json(answer);
-    return WEFT_OK;
+    return status == WEFT_UNBOUND ? status : WEFT_OK;
 }
 
 const cli_command cli_eval = {
     .name = "eval",
-    .usage = "EXPRESSION",
-    .summary = "Evaluate an expression and print its value as JSON",
-    .details = "Write it as a definition does:\n"
-               "  weft eval \"@concat('sales_', formatDateTime(utcNow(), 'yyyyMMdd'))\"\n",
+    .usage = "[EXPRESSION]",
+    .summary = "Evaluate an expression, or preview a query",
+    .details = "Write a pipeline's expression as a definition does:\n"
+               "  weft eval \"@concat('sales_', formatDateTime(utcNow(), 'yyyyMMdd'))\"\n"
+               "Power Query M:\n"
+               "  weft eval --lang m 'List.Sum({1..10})'\n"
+               "  weft eval --item df_sales --query Orders --step 'Changed type'\n"
+               "  weft eval --item df_sales 'Table.RowCount(Orders)'\n",
     .most_arguments = 1,
     .options = entries,
     .run = run,

@@ -1,21 +1,26 @@
 // weft explain: the route that each copy of an item would take, and why.
+#include "base/grid.h"
 #include "cli/cli.h"
 #include "copy/copy.h"
+#include "m/m.h"
 #include "pipeline/pipeline.h"
 
 #include <stdio.h>
 #include <string.h>
 
 static char *engine;
+static char **parameter_words;
 
 static const GOptionEntry options[] = {
     {"engine", 0, 0, G_OPTION_ARG_FILENAME, &engine, "duckdb forces the general route", "NAME"},
+    {"parameter", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&parameter_words,
+     "A dataflow's parameter", "NAME=VALUE"},
     G_OPTION_ENTRY_NULL,
 };
 
 typedef struct {
     const workspace *project;
-    const weft_task *task;
+    weft_task *task;
     const workspace_item *item; // The one whose activities are being visited.
     GHashTable *visited;
     json_object *plans;
@@ -39,7 +44,8 @@ static void explain_copy(const explanation *state, const json_object *activity) 
 }
 
 static void explain_called_item(explanation *state, const json_object *activity) {
-    static const char *const paths[] = {"pipeline.referenceName", "pipelineId", "copyJobId"};
+    static const char *const paths[] = {"pipeline.referenceName", "pipelineId", "copyJobId",
+                                        "dataflowId"};
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
         const char *reference = json_text(json_member(activity, "typeProperties"), paths[i], NULL);
         const workspace_item *called = NULL;
@@ -63,8 +69,25 @@ static void explain_list(void *data, const json_object *activities,
     }
 }
 
+static void explain_called_dataflow(const explanation *state, const workspace_item *item) {
+    g_auto(weft_error) err = {0};
+    if (m_explain(&(m_request){{state->project, state->task}, item}, state->plans, &err) !=
+        WEFT_OK) {
+        json_object *entry = json_object_new_object();
+        g_autofree char *text = error_text(&err);
+        json_set_text(entry, "item", item->name);
+        json_set_text(entry, "route", NULL);
+        json_set_text(entry, "reason", text);
+        json_object_array_add(state->plans, entry);
+    }
+}
+
 static void explain_item(explanation *state, const workspace_item *item) {
     if (!g_hash_table_add(state->visited, (void *)item)) {
+        return;
+    }
+    if (m_is_document(item)) {
+        explain_called_dataflow(state, item);
         return;
     }
     const workspace_item *caller = state->item;
@@ -75,18 +98,37 @@ static void explain_item(explanation *state, const workspace_item *item) {
     state->item = caller;
 }
 
+static void print_steps(const json_object *steps) {
+    static const char *const members[] = {"step", "function", "route", "reason"};
+    g_auto(text_grid) grid = grid_new(ARRAY_LENGTH(members) + 1, 1);
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (size_t row = 0; row <= json_count(steps) && json_count(steps); row++) {
+        grid_add(&grid, "", 0);
+        for (size_t i = 0; i < ARRAY_LENGTH(members); i++) {
+            const char *text =
+                row ? json_text(json_object_array_get_idx(steps, row - 1), members[i], "")
+                    : members[i];
+            grid_add(&grid, text, strlen(text));
+        }
+    }
+    grid_write(&grid, out);
+    cli_print_text(out->str);
+}
+
 static void print_plans(const char *name, const json_object *plans) {
     if (json_count(plans) == 0) {
         printf("%s moves no data.\n", name);
     }
     JSON_EACH_ITEM (plan, plans) {
-        printf("%s/%s\n", json_text(plan, "item", ""), json_text(plan, "activity", ""));
-        if (json_member(plan, "source")) {
-            printf("  plan   %s to %s (%s)\n", json_text(plan, "source", ""),
+        printf("%s/%s\n", json_text(plan, "item", ""),
+               json_text(plan, "activity", json_text(plan, "query", "")));
+        if (json_member(plan, "sink")) {
+            printf("  plan   %s to %s (%s)\n", json_text(plan, "source", "the query"),
                    json_text(plan, "sink", ""), json_text(plan, "mode", ""));
         }
         printf("  route  %s: %s\n", json_text(plan, "route", "none"),
                json_text(plan, "reason", ""));
+        print_steps(json_member(plan, "steps"));
     }
 }
 
@@ -94,11 +136,19 @@ static weft_status run_explain(cli_call *call, weft_error *err) {
     g_autoptr(workspace) project = NULL;
     const workspace_item *item = NULL;
     TRY(cli_read_engine(call, engine, err));
+    workspace_item loose;
+    g_autoptr(json_object) parameters = NULL;
+    TRY(cli_read_pairs(parameter_words, &parameters, err));
     TRY(workspace_open(&call->workspace, &project, err));
-    if (workspace_find(project, NULL, call->arguments[0], NULL, &item, err) != WEFT_OK) {
+    if (workspace_find_or_file(project, call->arguments[0], &loose, &item, err) != WEFT_OK) {
         return err->code == WEFT_NOT_FOUND ? WEFT_USAGE : err->code;
     }
-    if (strcmp(item->type, "DataPipeline") != 0 && strcmp(item->type, "CopyJob") != 0) {
+    if (parameter_words && !m_is_document(item)) {
+        return error_set(err, WEFT_USAGE,
+                         "-p is for a dataflow; a copy's route does not depend on values");
+    }
+    if (!m_is_document(item) && strcmp(item->type, "DataPipeline") != 0 &&
+        strcmp(item->type, "CopyJob") != 0) {
         return error_set(err, WEFT_UNSUPPORTED, "weft cannot run the %s '%s' yet", item->type,
                          item->name);
     }
@@ -107,7 +157,11 @@ static weft_status run_explain(cli_call *call, weft_error *err) {
     explanation state = {project, call->task, NULL, visited, json_object_new_array()};
     json_set_text(result, "item", item->name);
     json_set(result, "plans", state.plans);
-    explain_item(&state, item);
+    if (m_is_document(item)) {
+        TRY(m_explain(&(m_request){{project, call->task}, item, parameters}, state.plans, err));
+    } else {
+        explain_item(&state, item);
+    }
     if (call->json) {
         cli_print_json(result);
     } else {
@@ -119,10 +173,11 @@ static weft_status run_explain(cli_call *call, weft_error *err) {
 const cli_command cli_explain = {
     .name = "explain",
     .usage = "ITEM",
-    .summary = "Show the route that each copy of an item takes, and why",
-    .details =
-        "It reads no data. A run may still leave the splice route for what it finds, such as a\n"
-        "partitioned table; its record then says so.\n",
+    .summary = "Show the route that each copy or query of an item takes, and why",
+    .details = "A copy's data is not read. A run may still leave the splice route for what it "
+               "finds, such as a\n"
+               "partitioned table; its record then says so.\n"
+               "A query is evaluated as far as its columns, which may read files' headers.\n",
     .fewest_arguments = 1,
     .most_arguments = 1,
     .options = options,

@@ -100,6 +100,9 @@ static void print_outcome(const char *file, const init_outcome *outcome) {
             printf("  %s: %s%s%s\n", JSON_NAME(member), json_text(entry, "type", ""),
                    place ? " " : "", place ? place : "");
         }
+        JSON_EACH_MEMBER (route, json_member(outcome->settings, "urls")) {
+            printf("  %s: %s\n", JSON_NAME(route), json_object_get_string(JSON_VALUE(route)));
+        }
     } else if (json_first_member(outcome->settings)) {
         printf("%s exists, and was left alone. It lacks these:\n", file);
         cli_print_json(outcome->settings);

@@ -18,6 +18,14 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
+static void print_preview(G_GNUC_UNUSED void *data, const history_attempt *attempt) {
+    bool may_have_one = attempt->details && strcmp(attempt->type, "RefreshDataflow") == 0;
+    g_autoptr(json_object) details = may_have_one ? json_tokener_parse(attempt->details) : NULL;
+    if (json_text(details, "preview", NULL)) {
+        printf("%s\n\n", json_text(details, "preview", NULL));
+    }
+}
+
 weft_status cli_run_request(cli_call *call, const workspace *project, history *store,
                             pipeline_request *request, const char *engine, weft_error *err) {
     TRY(cli_read_engine(call, engine, err));
@@ -30,6 +38,7 @@ weft_status cli_run_request(cli_call *call, const workspace *project, history *s
     cli_progress_free(request->observer);
     TRY(status);
     call->failed = !result.succeeded;
+    TRY(call->json ? WEFT_OK : history_visit_run(store, result.run, print_preview, NULL, err));
     TRY(call->json ? cli_print_record(store, result.run, err)
                    : cli_print_summary(store, result.run, err));
     if (!call->json && !result.succeeded) {
@@ -72,7 +81,7 @@ static weft_status run(cli_call *call, weft_error *err) {
 const cli_command cli_run = {
     .name = "run",
     .usage = "ITEM [-p NAME=VALUE]...",
-    .summary = "Run a pipeline or a copy job",
+    .summary = "Run a pipeline, a copy job, a dataflow or a .pq file",
     .details =
         "With --json it prints the run record. Ctrl-C cancels the run; weft rerun resumes it.",
     .fewest_arguments = 1,

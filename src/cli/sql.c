@@ -1,5 +1,6 @@
 // weft sql: queries over the lakehouses, or on a connection, from the command line or a prompt.
 #include "base/convert.h"
+#include "base/utf8.h"
 #include "cli/cli.h"
 #include "database/database.h"
 #include "lakehouse/lakehouse.h"
@@ -78,7 +79,7 @@ static weft_status run_query(const sql_target *target, const char *sql, weft_err
 
 static weft_status run_file(const sql_target *target, const char *path, weft_error *err) {
     g_autofree char *text = NULL;
-    TRY(database_read_script(path, &text, err));
+    TRY(text_read_file(path, &text, err));
     return run_query(target, text, err);
 }
 

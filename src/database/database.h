@@ -64,9 +64,6 @@ MUST_USE weft_status database_run_script(database *connection, const char *sql,
 MUST_USE weft_status database_call(database *connection, const char *procedure,
                                    const json_object *parameters, weft_error *err);
 
-// A file of SQL, in UTF-8 or UTF-16, as UTF-8 text without a byte-order mark. The caller frees it.
-MUST_USE weft_status database_read_script(const char *path, char **out, weft_error *err);
-
 // Runs a statement of the connection's own SQL. *out is NULL if it gives no rows.
 MUST_USE weft_status database_query(database *connection, const char *sql, row_reader **out,
                                     weft_error *err);

@@ -84,14 +84,28 @@ static void complete_entries(const workspace *project, json_object *connections)
     }
 }
 
+static void add_routes(const json_object *routes, json_object *settings) {
+    JSON_EACH_MEMBER (route, routes) {
+        g_autofree char *name = scaffold_folder_name(JSON_NAME(route));
+        g_autofree char *path = g_build_filename("samples", name, NULL);
+        json_set_text(scaffold_member(settings, "urls", false), JSON_NAME(route), path);
+    }
+}
+
+static weft_status make_folder(const scaffold *work, const char *relative, weft_error *err) {
+    g_autofree char *path = storage_address(work->home, relative);
+    return g_mkdir_with_parents(path, 0777) == 0
+               ? WEFT_OK
+               : error_from_errno(err, "cannot make the folder '%s'", path);
+}
+
 // So that the user sees where files go, and a store with no sample is empty rather than missing.
 static weft_status make_folders(const scaffold *work, weft_error *err) {
     JSON_EACH_MEMBER (member, work->connections) {
-        g_autofree char *path =
-            storage_address(work->home, json_text(JSON_VALUE(member), "path", ""));
-        if (g_mkdir_with_parents(path, 0777) != 0) {
-            return error_from_errno(err, "cannot make the folder '%s'", path);
-        }
+        TRY(make_folder(work, json_text(JSON_VALUE(member), "path", ""), err));
+    }
+    JSON_EACH_MEMBER (route, json_member(work->outcome->settings, "urls")) {
+        TRY(make_folder(work, json_object_get_string(JSON_VALUE(route)), err));
     }
     return WEFT_OK;
 }
@@ -106,6 +120,10 @@ static weft_status save_settings(const scaffold *work, const char *environment, 
     json_object *settings =
         environment ? json_member(json_member(content, "environments"), environment) : content;
     json_merge(scaffold_member(settings, "connections", false), work->connections);
+    if (json_member(work->outcome->settings, "urls")) {
+        json_merge(scaffold_member(settings, "urls", false),
+                   json_member(work->outcome->settings, "urls"));
+    }
     JSON_EACH_ITEM (step, json_member(work->outcome->settings, "setup")) {
         json_object_array_add(scaffold_member(settings, "setup", true), json_copy(step));
     }
@@ -124,6 +142,7 @@ weft_status init_workspace(const workspace *project, const char *environment, bo
     json_set(out->settings, "connections", connections);
     add_vaults(project, connections);
     complete_entries(project, connections);
+    add_routes(report->routes, out->settings);
 
     g_autofree char *folder = g_path_get_dirname(workspace_config_file(project));
     g_autoptr(workspace) bound = NULL;

@@ -4,11 +4,14 @@
 
 #include <string.h>
 
-static m_value error_of(const char *reason, m_value detail, weft_status fatal, const char *format, va_list arguments) G_GNUC_PRINTF(4, 0);
+static m_value error_of(const char *reason, m_value detail, weft_status fatal, const char *format,
+                        va_list arguments) G_GNUC_PRINTF(4, 0);
 
-static m_value error_of(const char *reason, m_value detail, weft_status fatal, const char *format, va_list arguments) {
+static m_value error_of(const char *reason, m_value detail, weft_status fatal, const char *format,
+                        va_list arguments) {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
-    m_value record = M_RECORD_OF(M_NAMES("Reason", "Message", "Detail"), m_string(reason), m_string(message), detail);
+    m_value record = M_RECORD_OF(M_NAMES("Reason", "Message", "Detail"), m_string(reason),
+                                 m_string(message), detail);
     return (m_value){.kind = M_ERROR, .error = M_COPY(m_error, .record = record, .fatal = fatal)};
 }
 
@@ -39,7 +42,8 @@ m_value m_fail_fatally(weft_status status, const char *format, ...) {
 m_value m_fail_conversion(m_value value, m_kind wanted) {
     m_value detail = M_RECORD_OF(M_NAMES("Value", "Type"), value, m_primitive_type(wanted, false));
     if (value.kind > M_TEXT) {
-        return m_fail_with("Expression.Error", detail, "We cannot convert a value of type %s to type %s.",
+        return m_fail_with("Expression.Error", detail,
+                           "We cannot convert a value of type %s to type %s.",
                            m_kind_title(value.kind), m_kind_title(wanted));
     }
     return m_fail_with("Expression.Error", detail, "We cannot convert the value %s to type %s.",
@@ -69,7 +73,8 @@ m_value m_fail_from(weft_error *err) {
     const char *reason = reason_of(err->code);
     g_autofree char *hint = g_steal_pointer(&err->hint);
     g_autofree char *text = error_text(err);
-    m_value error = reason ? m_fail_with(reason, M_NULL_VALUE, "%s", text) : m_fail_fatally(err->code, "%s", text);
+    m_value error = reason ? m_fail_with(reason, M_NULL_VALUE, "%s", text)
+                           : m_fail_fatally(err->code, "%s", text);
     error.error->hint = hint ? m_string(hint).text->bytes : NULL;
     error_clear(err);
     return error;
@@ -78,7 +83,8 @@ m_value m_fail_from(weft_error *err) {
 enum { REASON, MESSAGE, DETAIL, MESSAGE_FORMAT, MESSAGE_PARAMETERS };
 
 m_value m_error_record(m_value given) {
-    const m_names *names = M_NAMES("Reason", "Message", "Detail", "Message.Format", "Message.Parameters", "ErrorCode");
+    const m_names *names =
+        M_NAMES("Reason", "Message", "Detail", "Message.Format", "Message.Parameters", "ErrorCode");
     m_value *fields = M_NEW(m_value, names->count);
     for (size_t i = 0; i < names->count; i++) {
         int index = m_names_find(given.record->names, names->texts[i]);
@@ -103,7 +109,8 @@ m_value m_raise(m_session *m, m_value given) {
     M_LET(format, settle(m, &fields[MESSAGE_FORMAT], M_TEXT));
     M_LET(parameters, settle(m, &fields[MESSAGE_PARAMETERS], M_LIST));
     if (format.kind == M_TEXT) {
-        fields[MESSAGE] = parameters.kind == M_NULL ? format : M_CALL(m, "Text.Format", format, parameters);
+        fields[MESSAGE] =
+            parameters.kind == M_NULL ? format : M_CALL(m, "Text.Format", format, parameters);
     }
     M_CHECK(settle(m, &fields[MESSAGE], M_TEXT));
     fields[REASON] = reason.kind == M_NULL ? m_string("Expression.Error") : reason;
@@ -127,7 +134,8 @@ static void report_detail(m_session *m, m_value detail, weft_error *err) {
         for (size_t i = 0; i < detail.record->names->count; i++) {
             m_value value = m_force(m, detail.record->values[i]);
             if (value.kind != M_TYPE && value.kind != M_ERROR) {
-                error_context(err, "%s: %s", detail.record->names->texts[i]->bytes, m_describe(value));
+                error_context(err, "%s: %s", detail.record->names->texts[i]->bytes,
+                              m_describe(value));
             }
         }
     } else if (detail.kind != M_NULL && detail.kind != M_ERROR) {
@@ -138,9 +146,12 @@ static void report_detail(m_session *m, m_value detail, weft_error *err) {
 weft_status m_report(m_session *m, m_value error, weft_error *err) {
     const m_error *raised = error.error;
     const char *reason = text_or(m_option(m, raised->record, "Reason"), "Expression.Error");
-    weft_status status = raised->fatal ? raised->fatal : strcmp(reason, "Expression.SyntaxError") == 0 ? WEFT_SYNTAX : WEFT_FAILED;
+    weft_status status = raised->fatal                                   ? raised->fatal
+                         : strcmp(reason, "Expression.SyntaxError") == 0 ? WEFT_SYNTAX
+                                                                         : WEFT_FAILED;
     bool is_weft = raised->fatal != WEFT_OK && raised->fatal != WEFT_LIMIT;
-    error_describe(err, status, "%s%s%s", is_weft ? "" : reason, is_weft ? "" : ": ", text_or(m_option(m, raised->record, "Message"), ""));
+    error_describe(err, status, "%s%s%s", is_weft ? "" : reason, is_weft ? "" : ": ",
+                   text_or(m_option(m, raised->record, "Message"), ""));
     report_detail(m, m_option(m, raised->record, "Detail"), err);
     const m_node *place = raised->place;
     if (place) {
@@ -154,6 +165,9 @@ weft_status m_report(m_session *m, m_value error, weft_error *err) {
     }
     if (place && place->query) {
         error_context(err, "in the query '%s'", place->query->bytes);
+    }
+    if (raised->context) {
+        error_context(err, "%s", raised->context);
     }
     return raised->hint ? error_hint(err, "%s", raised->hint) : status;
 }

@@ -30,11 +30,14 @@ enum { M_QUOTE_NONE, M_QUOTE_CSV };
 enum { M_EXTRA_LIST, M_EXTRA_ERROR, M_EXTRA_IGNORE };
 
 // Each area lists its tables, ending in NULL; each table ends in a row with no name.
-extern const m_builtin *const m_core_tables[],
-    *const m_text_tables[], *const m_number_tables[], *const m_date_tables[],
-                                                          *const m_list_tables[],
-                                                              *const m_table_tables[],
-                                                                  *const m_source_tables[];
+extern const m_builtin *const m_core_tables[];
+extern const m_builtin *const m_text_tables[];
+extern const m_builtin *const m_number_tables[];
+extern const m_builtin *const m_date_tables[];
+extern const m_builtin *const m_list_tables[];
+extern const m_builtin *const m_table_tables[];
+extern const m_builtin *const m_source_tables[];
+extern const m_builtin *const m_dataflow_tables[];
 
 // Every row, in the order of the tables.
 const m_builtin *const *m_library_rows(size_t *count);

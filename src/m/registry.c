@@ -4,7 +4,7 @@
 
 static const m_builtin *const *const areas[] = {
     m_core_tables, m_text_tables,  m_number_tables, m_date_tables,
-    m_list_tables, m_table_tables, m_source_tables,
+    m_list_tables, m_table_tables, m_source_tables, m_dataflow_tables,
 };
 
 typedef struct {

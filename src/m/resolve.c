@@ -27,14 +27,20 @@ static void resolve_name(m_node *node, const name_scope *scope, bool with_librar
     node->flag = with_library;
 }
 
-static bool opens_scope(const m_node *node) {
-    return node->kind == NODE_RECORD || node->kind == NODE_LET || node->kind == NODE_SECTION || node->kind == NODE_FUNCTION;
+bool m_opens_scope(const m_node *node) {
+    return node->kind == NODE_RECORD || node->kind == NODE_LET || node->kind == NODE_SECTION ||
+           node->kind == NODE_FUNCTION;
 }
 
-static m_value resolve(m_session *m, m_node *node, const name_scope *scope, bool with_library, int depth) {
+static m_value resolve(m_session *m, m_node *node, const name_scope *scope, bool with_library,
+                       int depth) {
     M_CHECK(m_poll(m));
     if (depth > DEEPEST_TREE) {
-        return m_placed(m_fail_with("Expression.SyntaxError", M_NULL_VALUE, "The expression is more than %d levels deep, which is weft's limit.", DEEPEST_TREE), node);
+        return m_placed(
+            m_fail_with("Expression.SyntaxError", M_NULL_VALUE,
+                        "The expression is more than %d levels deep, which is weft's limit.",
+                        DEEPEST_TREE),
+            node);
     }
     if (node->kind == NODE_NAME) {
         resolve_name(node, scope, with_library);
@@ -43,16 +49,18 @@ static m_value resolve(m_session *m, m_node *node, const name_scope *scope, bool
         node->flag = false;
     }
     // What is evaluated later holds on to the frame, which then cannot lie on the stack.
-    if ((opens_scope(node) || node->kind == NODE_LIST) && scope && scope->function) {
+    if ((m_opens_scope(node) || node->kind == NODE_LIST) && scope && scope->function) {
         scope->function->flag = true;
     }
     name_scope inner = {scope, node->names, -1, node->kind == NODE_FUNCTION ? node : NULL};
     for (size_t i = 0; i < node->count; i++) {
         inner.hidden = node->kind == NODE_RECORD || node->kind == NODE_LET ? (int)i : -1;
-        M_CHECK(resolve(m, node->children[i], opens_scope(node) ? &inner : scope, with_library, depth + 1));
+        M_CHECK(resolve(m, node->children[i], m_opens_scope(node) ? &inner : scope, with_library,
+                        depth + 1));
     }
     for (size_t i = 0; node->attributes && i <= node->count; i++) {
-        M_CHECK(node->attributes[i] ? resolve(m, node->attributes[i], NULL, with_library, depth + 1) : M_NULL_VALUE);
+        M_CHECK(node->attributes[i] ? resolve(m, node->attributes[i], NULL, with_library, depth + 1)
+                                    : M_NULL_VALUE);
     }
     return M_NULL_VALUE;
 }

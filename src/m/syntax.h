@@ -77,6 +77,8 @@ m_value m_parse_signature(m_session *m, const char *signature);
 // Ties each name to its place. `outer`, which may be NULL, names the slots of the frame that the
 // tree will be evaluated in. Without `with_library`, only the keywords such as #date are known.
 m_value m_resolve(m_session *m, m_node *tree, const m_names *outer, bool with_library);
+// Whether its children are evaluated in a frame of its own.
+bool m_opens_scope(const m_node *node);
 // Never a thunk. A section gives a record of its members.
 m_value m_evaluate(m_session *m, const m_node *node, m_frame *frame);
 // A raw value for a node.

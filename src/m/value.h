@@ -184,6 +184,7 @@ struct m_error {
     // a handler written for the service's errors would hide it.
     weft_status fatal;
     const char *hint;    // May be NULL.
+    const char *context; // Such as its row; may be NULL.
     const m_node *place; // Where it was raised; set by the evaluator.
 };
 // An Expression.Error.

@@ -27,4 +27,4 @@ typedef struct {
 typedef weft_status activity_function(activity_call *call, weft_error *err);
 
 activity_function activity_copy, activity_lookup, activity_copy_job, activity_script,
-    activity_stored_procedure, activity_lakehouse_maintenance;
+    activity_stored_procedure, activity_lakehouse_maintenance, activity_refresh_dataflow;

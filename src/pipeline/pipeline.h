@@ -44,7 +44,7 @@ typedef struct {
 } pipeline_event;
 
 typedef struct {
-    const char *item;              // A pipeline or a copy job. Not for a rerun.
+    const char *item;              // A pipeline, copy job, dataflow or file of M. Not for a rerun.
     const json_object *parameters; // May be NULL.
     const json_object *trigger;    // Members to lay over those of pipeline(); may be NULL.
 

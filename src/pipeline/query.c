@@ -1,5 +1,6 @@
 // The SQL of `setup` and of tests.
 #include "base/convert.h"
+#include "base/utf8.h"
 #include "database/database.h"
 #include "lakehouse/lakehouse.h"
 #include "pipeline/run.h"
@@ -50,7 +51,7 @@ weft_status query_run_file(const workspace *project, const char *connection_name
     g_autofree char *sql = NULL;
     g_autoptr(database) connection = NULL;
     g_auto(database_outcome) outcome = {0};
-    TRY(database_read_script(path, &sql, err));
+    TRY(text_read_file(path, &sql, err));
     TRY(connect_to(project, connection_name, task, &connection, err));
     return database_run_script(connection, sql, NULL, &outcome, err);
 }

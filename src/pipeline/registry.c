@@ -36,6 +36,8 @@ static const activity_kind kinds[] = {
 
     EXTERNAL("Copy", "source", "Copies rows or files", EFFECT_LOADS, activity_copy, "2200"),
     EXTERNAL("InvokeCopyJob", NULL, "Runs a copy job", EFFECT_LOADS, activity_copy_job, "2200"),
+    EXTERNAL("RefreshDataflow", NULL, "Refreshes a Dataflow Gen2", EFFECT_LOADS,
+             activity_refresh_dataflow),
     EXTERNAL("Lookup", "source", "Reads rows", EFFECT_READS, activity_lookup, "2100"),
     EXTERNAL("Script", "scripts", "Runs SQL", EFFECT_WRITES, activity_script, "2011"),
     EXTERNAL("SqlServerStoredProcedure", "storedProcedureName", "Calls a stored procedure",
@@ -66,7 +68,7 @@ static const activity_kind kinds[] = {
 
     NOT_RUNNABLE("TridentNotebook", "Runs a Fabric notebook"),
     NOT_RUNNABLE("SynapseNotebook", "Runs a Synapse notebook"),
-    NOT_RUNNABLE("RefreshDataflow", "Refreshes a Dataflow Gen2"),
+
     NOT_RUNNABLE("ExecuteDataFlow", "Runs a mapping data flow"),
     NOT_RUNNABLE("ExecuteWranglingDataflow", "Runs a Power Query"),
     NOT_RUNNABLE("SparkJob", "Runs a Spark job"),

@@ -3,6 +3,7 @@
 
 #include "base/datetime.h"
 #include "base/secret.h"
+#include "m/m.h"
 
 #include <string.h>
 
@@ -91,35 +92,61 @@ static void run_state_clear(run_state *run) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run_state, run_state_clear)
 
-// A copy job runs as a pipeline of one activity, which gives it a record and reruns.
+// Any other item runs as a pipeline of one activity, which gives it a record and reruns.
 static void wrapper_clear(workspace_item *wrapper) {
     json_object_put(wrapper->definition);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(workspace_item, wrapper_clear)
 
-static weft_status find_item(const workspace *project, const char *name, workspace_item *wrapper,
-                             const workspace_item **out, weft_error *err) {
+static void wrap(const workspace_item *item, const char *type, json_object *properties,
+                 workspace_item *wrapper) {
+    json_object *definition = json_object_new_object();
+    json_object *only = json_object_new_object();
+    json_merge(definition, item->definition);
+    json_set_text(only, "name", item->name);
+    json_set_text(only, "type", type);
+    json_set(only, "typeProperties", properties);
+    json_set(definition, "activities", json_object_new_array());
+    json_object_array_add(json_member(definition, "activities"), only);
+    *wrapper = *item;
+    wrapper->definition = definition;
+}
+
+static void wrap_document(const m_request *request, workspace_item *wrapper) {
+    json_object *declared = NULL;
+    g_auto(weft_error) ignored = {0}; // The activity meets it again, and the record then holds it.
+    if (m_list_parameters(request, &declared, &ignored) != WEFT_OK) {
+        declared = json_copy(request->parameters);
+    }
+    wrap(request->item, "RefreshDataflow", json_object_new_object(), wrapper);
+    json_set(wrapper->definition, "parameters", declared);
+}
+
+static weft_status find_item(const workspace *project, const pipeline_request *request,
+                             weft_task *task, workspace_item *wrapper, const workspace_item **out,
+                             weft_error *err) {
+    const char *name = json_text(request->rerun_of, "file", request->item);
     weft_status status = workspace_find(project, "DataPipeline", name, NULL, out, err);
     if (status != WEFT_NOT_FOUND) {
         return status;
     }
-    g_auto(weft_error) other = {0};
-    status = workspace_find(project, NULL, name, NULL, out, &other);
-    if (status != WEFT_OK) {
-        err->code = WEFT_USAGE;
-        return status == WEFT_NOT_FOUND ? WEFT_USAGE : error_move(err, &other);
+    workspace_item loose;
+    const workspace_item *item = NULL;
+    if (workspace_find_or_file(project, name, &loose, &item, err) != WEFT_OK) {
+        return err->code = err->code == WEFT_NOT_FOUND ? WEFT_USAGE : err->code;
     }
-    if (strcmp((*out)->type, "CopyJob") != 0) {
+    error_clear(err);
+    if (m_is_document(item)) {
+        wrap_document(&(m_request){{project, task}, item, request->parameters}, wrapper);
+    } else if (strcmp(item->type, "CopyJob") == 0) {
+        json_object *properties = json_object_new_object();
+        json_set_text(properties, "copyJobId", item->name);
+        wrap(item, "InvokeCopyJob", properties, wrapper);
+    } else {
         return error_set(err, WEFT_UNSUPPORTED,
-                         "'%s' is a %s; weft can run pipelines and copy jobs", name, (*out)->type);
+                         "'%s' is a %s; weft can run pipelines, copy jobs and dataflows", name,
+                         item->type);
     }
-    *wrapper = **out;
-    wrapper->definition = json_tokener_parse(
-        "{\"activities\": [{\"type\": \"InvokeCopyJob\", \"typeProperties\": {}}]}");
-    json_object *only =
-        json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0);
-    json_set_text(only, "name", (*out)->name);
-    json_set_text(json_member(only, "typeProperties"), "copyJobId", (*out)->name);
     *out = wrapper;
     return WEFT_OK;
 }
@@ -156,6 +183,18 @@ static weft_status gather_parameters(const pipeline_request *request, const work
     }
     secrecy_mark_credentials(given);
     return WEFT_OK;
+}
+
+// Those that were not given keep the values that the document writes.
+static void pass_parameters(const json_object *given, workspace_item *wrapper) {
+    json_object *only =
+        json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0);
+    json_object *declared = json_object_new_object();
+    JSON_EACH_MEMBER (member, given) {
+        json_set(declared, JSON_NAME(member), json_object_new_object());
+    }
+    json_set(wrapper->definition, "parameters", declared);
+    json_set_text(json_member(only, "typeProperties"), "parameters", "@pipeline().parameters");
 }
 
 static json_object *new_record(const pipeline_request *request, const workspace_item *item,
@@ -225,11 +264,13 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
     g_auto(workspace_item) wrapper = {0};
     const workspace_item *item = NULL;
     TRY(request->rerun_of ? rerun_check(project, store, request, task, err) : WEFT_OK);
-    TRY(find_item(project, json_text(request->rerun_of, "file", request->item), &wrapper, &item,
-                  err));
+    TRY(find_item(project, request, task, &wrapper, &item, err));
     g_autoptr(json_object) record = new_record(request, item, task);
     json_object *parameters = json_member(record, "parameters");
     TRY(gather_parameters(request, item, parameters, err));
+    if (m_is_document(item)) {
+        pass_parameters(parameters, &wrapper);
+    }
     g_auto(run_state) run = {
         .project = project,
         .request = request,

@@ -16,6 +16,10 @@ static const char *const test_members[] = {
     "clock",
     "expect",
     "$schema",
+    "query",
+    "step",
+    "expression",
+    "replace",
     // From here on they are weft.json's, and lie over it.
     "setup",
     "mocks",
@@ -28,11 +32,11 @@ static const char *const test_members[] = {
     "valueSet",
     NULL,
 };
-enum { FIRST_SETTING = 8 };
+enum { FIRST_SETTING = 12 };
 
 static weft_status check_test(const workspace *project, const json_object *test, weft_error *err) {
     TRY(check_members(test, "a test", test_members, err));
-    if (!json_text(test, "item", NULL)) {
+    if (!json_text(test, "item", NULL) && !json_member(test, "expression")) {
         return error_set(err, WEFT_USAGE, "a test needs \"item\", the name of what it runs");
     }
     const json_object *parameters = json_member(test, "parameters");
@@ -126,6 +130,9 @@ static weft_status run_test(const testing_suite *suite, const char *path, const 
     g_autoptr(workspace) project = NULL;
     g_autoptr(json_object) record = NULL;
     TRY(open_project(suite, test, path, data, &project, err));
+    if (query_is_tested(test)) {
+        return query_test(project, test, task, json_member(result, "failures"), err);
+    }
     TRY(run_item(project, test, task, &record, err));
     note_reached(suite, record);
     json_set(result, "warnings", json_copy(json_member(record, "warnings")));

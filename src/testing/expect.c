@@ -19,9 +19,8 @@ weft_status check_members(const json_object *object, const char *what, const cha
     return WEFT_OK;
 }
 
-// Text alone stands for a part of the message.
-static void match_error(const char *what, const json_object *expected, const json_object *actual,
-                        json_object *failures) {
+void match_error(const char *what, const json_object *expected, const json_object *actual,
+                 json_object *failures) {
     const json_object *message = json_member(actual, "message");
     if (!json_object_is_type(expected, json_type_string)) {
         bool is_operator = json_member(expected, "$contains") || json_member(expected, "$matches");

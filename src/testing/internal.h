@@ -21,3 +21,12 @@ bool coverage_knows(const workspace *project, const char *name);
 
 // The same workspace, with each bound folder replaced by a copy in its data folder.
 MUST_USE weft_status sandbox_open(const workspace *project, workspace **out, weft_error *err);
+
+// Text alone stands for a part of the message.
+void match_error(const char *what, const json_object *expected, const json_object *actual,
+                 json_object *failures);
+
+// Whether a test looks at a value of M, instead of running its item.
+bool query_is_tested(const json_object *test);
+MUST_USE weft_status query_test(const workspace *project, const json_object *test, weft_task *task,
+                                json_object *failures, weft_error *err);

@@ -123,7 +123,8 @@ static size_t nearness(const workspace *project, const workspace_item *item) {
 
 static bool is_runnable(const workspace_item *item) {
     return g_strv_contains(
-        (const char *[]){"DataPipeline", "CopyJob", "Notebook", "Dataflow", NULL}, item->type);
+        (const char *[]){"DataPipeline", "CopyJob", "Notebook", "Dataflow", "Query", NULL},
+        item->type);
 }
 
 // Positive if `left` is the better answer, and 0 if nothing tells them apart.
@@ -157,7 +158,8 @@ static weft_status find_by_key(const workspace *project, const char *type, const
         if (order > 0) {
             *out = item;
             rival = NULL;
-        } else if (order == 0 && !json_object_equal(item->definition, (*out)->definition)) {
+        } else if (order == 0 && (g_str_has_suffix(item->file, ".pq") ||
+                                  !json_object_equal(item->definition, (*out)->definition))) {
             rival = item;
         }
     }
@@ -212,4 +214,36 @@ weft_status workspace_find(const workspace *project, const char *type, const cha
     }
     *out = item;
     return item->load_error.code == WEFT_OK ? WEFT_OK : error_copy(err, &item->load_error);
+}
+
+// Its strings are interned, so that the item needs no freeing.
+static workspace_item loose_query(const char *path) {
+    g_autofree char *name = g_filename_display_basename(path);
+    return (workspace_item){(char *)g_intern_string(name), (char *)"Query",
+                            .file = (char *)g_intern_string(path), .pointer = (char *)"",
+                            .root = (char *)"."};
+}
+
+weft_status workspace_find_or_file(const workspace *project, const char *reference,
+                                   workspace_item *loose, const workspace_item **out,
+                                   weft_error *err) {
+    bool is_query_file =
+        (g_str_has_suffix(reference, ".pq") || g_str_has_suffix(reference, ".m")) &&
+        g_file_test(reference, G_FILE_TEST_IS_REGULAR);
+    return is_query_file ? workspace_find_query_file(project, reference, loose, out, err)
+                         : workspace_find(project, NULL, reference, NULL, out, err);
+}
+
+weft_status workspace_find_query_file(const workspace *project, const char *path,
+                                      workspace_item *loose, const workspace_item **out,
+                                      weft_error *err) {
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *inside = g_strconcat(workspace_folder(project), "/", NULL);
+    const char *file = absolute + (g_str_has_prefix(absolute, inside) ? strlen(inside) : 0);
+    if (file != absolute && g_str_has_suffix(file, "/mashup.pq")) {
+        return workspace_find(project, NULL, file, NULL, out, err);
+    }
+    *loose = loose_query(file);
+    *out = loose;
+    return WEFT_OK;
 }

@@ -287,3 +287,13 @@ char *workspace_connection_url(const workspace_connection *connection, const cha
     return g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", relative + (*relative == '/'),
                        NULL);
 }
+
+json_object *workspace_item_holder(const char *type, const char *id) {
+    json_object *holder = json_object_new_object();
+    json_object *service = json_object_new_object();
+    json_set(holder, "connectionSettings", service);
+    json_set_text(service, "type", type);
+    json_set(service, "typeProperties", json_object_new_object());
+    json_set_text(json_member(service, "typeProperties"), "artifactId", id);
+    return holder;
+}

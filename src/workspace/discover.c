@@ -125,6 +125,19 @@ static void load_json_file(item_catalog *catalog, const char *file, const folder
     }
 }
 
+// Some people name Parquet files so too.
+static bool holds_query(const char *folder, const char *file) {
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    char start[sizeof "PAR1"] = {0};
+    FILE *stream = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    if (!stream) {
+        return false;
+    }
+    start[fread(start, 1, sizeof start - 1, stream)] = '\0';
+    fclose(stream);
+    return strcmp(start, "PAR1") != 0;
+}
+
 static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.' && strcmp(entry->d_name, "node_modules") != 0 &&
            strcmp(entry->d_name, "_delta_log") != 0;
@@ -162,6 +175,9 @@ static void walk(item_catalog *catalog, const char *folder) {
             walk(catalog, child);
         } else if (g_str_has_suffix(child, ".json") && entries[i]->d_type != DT_FIFO) {
             load_json_file(catalog, child, &role);
+        } else if (g_str_has_suffix(child, ".pq") && holds_query(catalog->folder, child)) {
+            catalog_add(catalog, entries[i]->d_name, "Query", child, folder)->service =
+                SERVICE_FABRIC;
         }
         free(entries[i]);
     }

@@ -50,6 +50,17 @@ static void load_content(const item_catalog *catalog, const char *folder, const 
     }
 }
 
+// Its queries are read when it runs. The older format nests the metadata in `editingSession`.
+static void load_dataflow(const item_catalog *catalog, const char *folder, workspace_item *item) {
+    g_autoptr(json_object) metadata =
+        read_part(catalog, folder, "queryMetadata.json", &item->load_error);
+    item->definition = json_object_new_object();
+    json_merge(item->definition, json_member(metadata, "editingSession"));
+    json_merge(item->definition, metadata);
+    g_free(item->file);
+    item->file = g_build_filename(folder, "mashup.pq", NULL);
+}
+
 // The file that makes a folder an item, or NULL. A definition copied without its metadata counts.
 static char *find_marker(const item_catalog *catalog, const char *folder, const char **type) {
     static const char *const metadata[] = {".platform", "item.metadata.json", "item-metadata.json"};
@@ -62,6 +73,9 @@ static char *find_marker(const item_catalog *catalog, const char *folder, const 
             marker = file_if_present(catalog, folder, content_files[i].file);
             *type = marker ? content_files[i].type : NULL;
         }
+    }
+    if (!marker && (marker = file_if_present(catalog, folder, "mashup.pq"))) {
+        *type = "Dataflow";
     }
     return marker;
 }
@@ -101,6 +115,9 @@ bool fabric_load_item(item_catalog *catalog, const char *folder) {
         if (strcmp(item->type, content_files[i].type) == 0) {
             load_content(catalog, folder, content_files[i].file, item);
         }
+    }
+    if (strcmp(item->type, "Dataflow") == 0) {
+        load_dataflow(catalog, folder, item);
     }
     return true;
 }

@@ -39,7 +39,7 @@ typedef struct {
     char *name;
     // Fabric's type (DataPipeline, Lakehouse, Notebook, CopyJob, VariableLibrary...), which
     // pipelines and notebooks of every service have; else Dataset, LinkedService, Trigger,
-    // MappingDataFlow, Factory and so on.
+    // MappingDataFlow, Factory and so on. A .pq file outside a dataflow is a Query.
     char *type;
     char *id; // The logical id; NULL outside Fabric.
     workspace_service service;
@@ -64,6 +64,16 @@ const workspace *workspace_around(const workspace *project, const workspace_item
 MUST_USE weft_status workspace_find(const workspace *project, const char *type,
                                     const char *reference, const char *name_beside,
                                     const workspace_item **out, weft_error *err);
+
+// The item of a file of M, which may lie anywhere. Unless it is a dataflow's, *out is `loose`,
+// which needs no freeing.
+MUST_USE weft_status workspace_find_query_file(const workspace *project, const char *path,
+                                               workspace_item *loose, const workspace_item **out,
+                                               weft_error *err);
+// The same if `reference` is the path of a .pq or .m file, and else workspace_find of any type.
+MUST_USE weft_status workspace_find_or_file(const workspace *project, const char *reference,
+                                            workspace_item *loose, const workspace_item **out,
+                                            weft_error *err);
 
 // The workspace's name: its factory's, or its folder's.
 const char *workspace_name(const workspace *project);
@@ -106,6 +116,8 @@ typedef struct {
 MUST_USE weft_status workspace_connect(const workspace *project, const json_object *holder,
                                        const expr_scope *scope, workspace_connection **out,
                                        weft_error *err);
+// A holder that names a lakehouse, a warehouse or the like by its id. The caller owns it.
+json_object *workspace_item_holder(const char *type, const char *id);
 // Fails with WEFT_UNBOUND, showing the line to add, unless the connection has a binding.
 MUST_USE weft_status workspace_require_binding(const workspace_connection *connection,
                                                weft_error *err);

@@ -95,3 +95,39 @@ def test_real_files_land_through_the_year(run, site, tables, nginx, spark, patte
         shutil.copyfile(file, month_path(site, 2024, month))
     run(nginx(site), "pl_trips_year", "-p", f"Months={len(files)}")
     assert_all_read(spark, tables / "trips_year", [pq.read_table(file) for file in files])
+
+
+def assert_dataflow_read(spark, table, months):
+    """The table has the twelve kept columns of each month, and the query's four stamps."""
+    stamps = ["_source_year", "_source_month", "_ingest_method", "_ingested_at"]
+    for rows in (read_with_deltalake(table), read_with_spark(spark, table)):
+        kept = rows.column_names[:12]
+        assert rows.column_names[12:] == stamps
+        assert_same_rows(rows.select(kept), *[month.select(kept) for month in months])
+        assert str(rows["VendorID"].type) == str(rows["passenger_count"].type) == "int64"
+        years, numbers, methods, times = (set(rows[stamp].to_pylist()) for stamp in stamps)
+        assert (years, methods, len(times)) == ({2024}, {"dataflow_gen2"}, 1)
+        assert numbers == set(range(1, len(months) + 1))
+
+
+def test_the_dataflow_is_spliced(weft, run, site, tables, nginx, spark):
+    months = publish(site, 2)
+    mirror = nginx(site)
+    (attempt,) = run(mirror, "df_trips")["activities"]
+    assert attempt["details"]["route"] == "splice"
+    assert_dataflow_read(spark, tables / "trips_dfg2", months[:1])
+    places = ["-w", WORKSPACE, "--data", weft.folder / "data", "--offline"]
+    explained = weft("explain", *places, "df_trips", env={"TLC_MIRROR": mirror})
+    assert "route  splice" in explained.stdout
+
+
+def test_the_dataflow_replaces_a_month_with_a_year(weft, run, site, tables, nginx, spark):
+    months = publish(site, 12)
+    mirror = nginx(site)
+    run(mirror, "df_trips")
+    changed = shutil.copytree(WORKSPACE, weft.folder / "changed", copy_function=shutil.copyfile)
+    query = changed / "df_trips.Dataflow/mashup.pq"
+    query.write_text(query.read_text().replace("pEndMonth    = 1,", "pEndMonth = 12,"))
+    (attempt,) = run(mirror, "df_trips", "-w", changed)["activities"]
+    assert attempt["details"]["route"] == "splice"
+    assert_dataflow_read(spark, tables / "trips_dfg2", months)

@@ -29,9 +29,8 @@ def test_a_failure_is_an_error_object_with_status_1(weft):
     assert "--context" in weft.fails("eval", "@variables('x')")
 
 
-@pytest.mark.parametrize(("language", "name"), [("m", "Power Query M"), ("dataflow", "data flow")])
-def test_other_languages_fail_by_name(weft, language, name):
-    assert name in weft.json("eval", "--lang", language, "1", status=1)["error"]["message"]
+def test_data_flow_expressions_fail_by_name(weft):
+    assert "data flow" in weft.json("eval", "--lang", "dataflow", "1", status=1)["error"]["message"]
 
 
 @pytest.mark.parametrize(

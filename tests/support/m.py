@@ -62,7 +62,7 @@ def evaluate(weft, source, *options):
     (weft.folder / "case.pq").write_text(source)
     with weft.start(*command) as process:
         output, errors = process.communicate()
-    if process.returncode not in (0, 1):
+    if process.returncode not in (0, 1, 2) or not output:
         return {"error": {"message": f"exit status {process.returncode}: {errors}"}, "crash": True}
     return json.loads(output)
 

@@ -175,12 +175,7 @@ m_value source_connect_item(m_session *m, const char *type, const char *id,
         return m_fail_fatally(WEFT_UNBOUND, "There is no workspace in which to find the %s '%s'.",
                               type, id);
     }
-    g_autoptr(json_object) holder = json_object_new_object();
-    json_object *service = json_object_new_object();
-    json_set(holder, "connectionSettings", service);
-    json_set_text(service, "type", type);
-    json_set(service, "typeProperties", json_object_new_object());
-    json_set_text(json_member(service, "typeProperties"), "artifactId", id);
+    g_autoptr(json_object) holder = workspace_item_holder(type, id);
     M_TRY(workspace_connect(m->settings.project, holder, NULL, out, &failure));
     plan_keep(source_state_of(m)->owner, *out, (GDestroyNotify)workspace_connection_free);
     return M_NULL_VALUE;

@@ -46,14 +46,16 @@ static m_value build_argument(const argument_plan *plan, const column_vector *co
     if (cell->form == FOLD_CONSTANT) {
         return m_hold(cell->constant);
     }
-    m_value *items = M_NEW(m_value, MAX(cell->count, 1));
+    m_value whole = cell->form == FOLD_RECORD
+                        ? table_new_row(cell->names)
+                        : m_list_of((m_vector){M_NEW(m_value, cell->count + 1), cell->count});
+    m_value *items = cell->form == FOLD_RECORD ? whole.record->values : whole.list->items.items;
     for (size_t i = 0; i < cell->count; i++) {
         if (plan->items[i].cell) {
             items[i] = build_argument(&plan->items[i], columns, row);
         }
     }
-    return cell->form == FOLD_RECORD ? m_record_of(cell->names, items)
-                                     : m_list_of((m_vector){items, cell->count});
+    return whole;
 }
 
 static bool keep_result(const callback_batch *batch, size_t row, m_value result) {

@@ -1,6 +1,7 @@
 """A year of taxi trips, from a web server on loopback into a Delta table."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from deltalake import DeltaTable
@@ -47,11 +48,13 @@ class Contest:
         if rows != months * REAL_ROWS:
             raise RuntimeError(f"{table} has {rows} rows")
 
-    def weft(self, months: int, repeats: int) -> Timing:
-        command: list[str | Path] = [WEFT, "run", "-w", ROOT / "examples/taxi", "load_trips"]
+    def weft(
+        self, months: int, repeats: int, item: str = "load_trips", table: str = "trips"
+    ) -> Timing:
+        command: list[str | Path] = [WEFT, "run", "-w", ROOT / "examples/taxi", item]
         command += ["--env", "mirror", "--data", self.target / "data", "-p", f"Months={months}"]
         timing = measure(command, self.empty, repeats, {"TLC_MIRROR": self.server})
-        self.expect_months(self.target / "data/Taxi.Lakehouse/Tables/trips", months)
+        self.expect_months(self.target / "data/Taxi.Lakehouse/Tables" / table, months)
         return timing
 
     def download(self) -> Timing:
@@ -72,25 +75,35 @@ class Contest:
 
     # Both engines write Parquet by their own fastest means, and delta-rs adds the log.
 
-    def duckdb(self) -> Timing:
+    def duckdb(self, columns: Sequence[str] = ("*",)) -> Timing:
         # DuckDB reads HTTP through an extension that it would download, so curl fetches for it.
         return self.python(
             "import glob, subprocess, deltalake, duckdb",
             "subprocess.run(curl, check=True)\n"
             "months = glob.glob(target + '/*.parquet')\n"
             "duckdb.sql('SET preserve_insertion_order = false')\n"
-            "duckdb.sql(f\"COPY (FROM read_parquet({months})) TO '{target}/trips.parquet'\")\n"
+            f"query = f'SELECT {', '.join(columns)} FROM read_parquet({{months}})'\n"
+            "duckdb.sql(f\"COPY ({query}) TO '{target}/trips.parquet'\")\n"
             "for month in months: os.remove(month)\n"
             "deltalake.convert_to_deltalake(target)",
         )
 
-    def polars(self) -> Timing:
+    def polars(self, columns: Sequence[str] = ("*",)) -> Timing:
         return self.python(
             "import deltalake, polars",
-            "trips = polars.scan_parquet(urls)\n"
+            f"trips = polars.scan_parquet(urls).select({list(columns)})\n"
             "trips.sink_parquet(target + '/trips.parquet', compression='snappy')\n"
             "deltalake.convert_to_deltalake(target)",
         )
+
+
+def hold_to_target(report: Report, weft: Timing, curl: Timing, engines: list[Timing]) -> None:
+    times = min(engine.seconds for engine in engines) / weft.seconds
+    report.target(
+        f"ten times as fast as DuckDB and Polars ({times:.1f} times), or no slower than curl and "
+        f"sync ({weft.seconds / curl.seconds:.2f} of their time)",
+        times >= 10 or weft.seconds <= curl.seconds,
+    )
 
 
 def run(report: Report, scratch: Path) -> None:
@@ -104,12 +117,7 @@ def run(report: Report, scratch: Path) -> None:
         duckdb = report.timing("DuckDB", contest.duckdb())
         polars = report.timing("Polars", contest.polars())
         many = report.timing(f"weft, {MANY_FILES} files", contest.weft(MANY_FILES, 1))
-    times = min(duckdb.seconds, polars.seconds) / weft.seconds
-    report.target(
-        f"ten times as fast as DuckDB and Polars ({times:.1f} times), or no slower than curl and "
-        f"sync ({weft.seconds / curl.seconds:.2f} of their time)",
-        times >= 10 or weft.seconds <= curl.seconds,
-    )
+    hold_to_target(report, weft, curl, [duckdb, polars])
     report.target(
         f"under 128 MB, at {MANY_FILES} files too", max(weft.megabytes, many.megabytes) < 128
     )

@@ -56,7 +56,7 @@ def read_job(name: str) -> str:
 
 def fingerprint(table: Path) -> object:
     rows = duckdb.read_parquet(DeltaTable(table).file_uris())
-    return rows.query("rows", "SELECT count(*), sum(hash(rows::TEXT)) FROM rows").fetchall()
+    return rows.set_alias("rows").aggregate("count(*), sum(hash(rows::TEXT))").fetchall()
 
 
 def run_query(job: str, scratch: Path, repeats: int, *options: str) -> tuple[Timing, Path]:

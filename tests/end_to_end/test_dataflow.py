@@ -83,7 +83,8 @@ def test_a_database_destination_is_created_appended_to_and_replaced(flow, postgr
     warehouse = fabric_item(flow.weft.folder, "Store", "Warehouse")
     configure(flow.weft, connections={warehouse: postgres.binding})
     target = (
-        f'Fabric.Warehouse(null){{[workspaceId = "w"]}}[Data]{{[warehouseId = "{warehouse}"]}}[Data]'
+        'Fabric.Warehouse(null){[workspaceId = "w"]}[Data]'
+        f'{{[warehouseId = "{warehouse}"]}}[Data]'
         '{[Schema = "public", Item = "t"]}?[Data]?'
     )
     for method, count in [("Append", 2), ("Append", 4), ("Replace", 2)]:
@@ -167,7 +168,8 @@ def test_variables_come_from_the_library(flow):
     fabric_item(flow.weft.folder, "Settings", "VariableLibrary")
     variables = {"variables": [{"name": "Region", "type": "String", "value": "EU"}]}
     write_json(flow.weft.folder / "Settings.VariableLibrary/variables.json", variables)
-    both = '{Variable.Value("$(/**/Settings/Region)"), Variable.ValueOrDefault("$(/**/Settings/No)", 1)}'
+    both = """{Variable.Value("$(/**/Settings/Region)"),
+        Variable.ValueOrDefault("$(/**/Settings/No)", 1)}"""
     assert flow.weft.json("eval", "--lang", "m", both) == {"value": ["EU", 1]}
 
 

@@ -24,7 +24,8 @@ def orders(flow):
 def test_a_table_is_laid_out_with_its_types_and_errors(weft, orders):
     shown = weft("eval", "--item", "flow", "--step", "Changed type").stdout
     assert shown.startswith(
-        "id    amount\nany   number\n---  -------\n1         10\n2    [Error]\n3         30\n(3 rows)\n"
+        "id    amount\nany   number\n---  -------\n"
+        "1         10\n2    [Error]\n3         30\n(3 rows)\n"
     )
     assert "mashup.pq:6:21" in shown
     assert "in row 2, column 'amount'" in shown
@@ -46,6 +47,7 @@ def test_other_values_are_m_and_names_come_from_the_context(weft):
     shown = weft("eval", "--lang", "m", "--context", context, "--culture", "de-DE", source).stdout
     assert shown == '[a = #date(2024, 1, 2), b2 = "x", n = 1.5]\n'
     assert weft("eval", "--lang", "m", "--context", context, "a").stdout == "{1}\n"
+    assert "xx-nope" in weft.fails("eval", "--lang", "m", "--culture", "xx-nope", "1")
 
 
 def test_queries_are_previewed_without_writing(weft, orders):

@@ -2,6 +2,7 @@
 #include "m/dataflow/document.h"
 
 #include "base/grid.h"
+#include "m/library/number/number.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -184,6 +185,8 @@ static m_value evaluate_expression(m_document *document, const m_view *view) {
 static m_value preview(m_document *document, void *data) {
     const preview_job *job = data;
     const m_view *view = job->view;
+    const m_culture *culture = NULL;
+    M_CHECK(m_find_culture(document->m, M_NULL_VALUE, &culture));
     M_LET(value,
           view->expression ? evaluate_expression(document, view) : evaluate_query(document, view));
     return (view->as_json ? write_json : preview_write)(document->m, job->out, value,

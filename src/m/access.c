@@ -20,7 +20,9 @@ static m_value read_bound(m_value bound, bool is_text, int64_t *out) {
     size_t count = 0;
     const uint16_t *units = bound.kind == M_TEXT ? m_text_units(bound.text, &count) : NULL;
     *out = count == 1 ? units[0] : 0;
-    return count == 1 ? M_NULL_VALUE : m_fail_with("Expression.Error", bound, "The value isn't a single-character string.");
+    return count == 1 ? M_NULL_VALUE
+                      : m_fail_with("Expression.Error", bound,
+                                    "The value isn't a single-character string.");
 }
 
 static m_value evaluate_range(m_session *m, m_value range, m_value frame) {
@@ -46,7 +48,8 @@ m_value m_evaluate_list(m_session *m, const m_node *node, m_frame *frame) {
             continue;
         }
         m_vector_add(&sections, m_list_of(items));
-        m_vector_add(&sections, m_delay(evaluate_range, m_pointer(node->children[i]), m_pointer(frame)));
+        m_vector_add(&sections,
+                     m_delay(evaluate_range, m_pointer(node->children[i]), m_pointer(frame)));
         items = (m_vector){0};
     }
     if (sections.count == 0) {
@@ -57,8 +60,10 @@ m_value m_evaluate_list(m_session *m, const m_node *node, m_frame *frame) {
 }
 
 static m_value fail_field_access(m_value target, const m_text *name) {
-    m_value detail = M_RECORD_OF(M_NAMES("Value", "Key"), target, (m_value){.kind = M_TEXT, .text = name});
-    return m_fail_with("Expression.Error", detail, "We cannot apply field access to the type %s.", m_kind_title(target.kind));
+    m_value detail =
+        M_RECORD_OF(M_NAMES("Value", "Key"), target, (m_value){.kind = M_TEXT, .text = name});
+    return m_fail_with("Expression.Error", detail, "We cannot apply field access to the type %s.",
+                       m_kind_title(target.kind));
 }
 
 m_value m_access_field(m_session *m, const m_node *node, m_value target) {
@@ -74,7 +79,9 @@ m_value m_access_field(m_session *m, const m_node *node, m_value target) {
     if (target.kind == M_TABLE) {
         size_t column = 0;
         m_value missing = m_table_find_column(target.table, name, &column);
-        return missing.kind != M_ERROR ? m_table_column(target.table, column) : node->flag ? M_NULL_VALUE : missing;
+        return missing.kind != M_ERROR ? m_table_column(target.table, column)
+               : node->flag            ? M_NULL_VALUE
+                                       : missing;
     }
     return target.kind == M_NULL && node->flag ? M_NULL_VALUE : fail_field_access(target, name);
 }
@@ -86,10 +93,12 @@ m_value m_access_projection(m_session *m, const m_node *node, m_value target) {
         for (size_t i = 0; i < names->count; i++) {
             m_vector_add(&values, m_name(names, i));
         }
-        return M_CALL(m, "Table.SelectColumns", target, m_list_of(values), m_library(m, node->flag ? "MissingField.UseNull" : "MissingField.Error"));
+        return M_CALL(m, "Table.SelectColumns", target, m_list_of(values),
+                      m_library(m, node->flag ? "MissingField.UseNull" : "MissingField.Error"));
     }
     if (target.kind != M_RECORD) {
-        return target.kind == M_NULL && node->flag ? M_NULL_VALUE : fail_field_access(target, names->texts[0]);
+        return target.kind == M_NULL && node->flag ? M_NULL_VALUE
+                                                   : fail_field_access(target, names->texts[0]);
     }
     for (size_t i = 0; i < names->count; i++) {
         int index = m_names_find(target.record->names, names->texts[i]);
@@ -103,18 +112,22 @@ m_value m_access_projection(m_session *m, const m_node *node, m_value target) {
 
 m_value m_access_item(m_session *m, const m_node *node, m_value target, m_value selector) {
     if (target.kind != M_LIST && target.kind != M_TABLE) {
-        return target.kind == M_NULL && node->flag ? M_NULL_VALUE : m_fail_conversion(target, M_LIST);
+        return target.kind == M_NULL && node->flag ? M_NULL_VALUE
+                                                   : m_fail_conversion(target, M_LIST);
     }
     if (selector.kind == M_NUMBER && m_real(selector) < 0) {
         return m_fail_with("Expression.Error", selector, "The index cannot be negative.");
     }
     int64_t index = 0;
     M_CHECK(target.kind == M_LIST ? m_whole(selector, 0, INT64_MAX, &index) : M_NULL_VALUE);
-    m_value item = target.kind == M_LIST ? m_list_item(m, target.list, (size_t)index) : m_table_row(m, target.table, selector);
+    m_value item = target.kind == M_LIST ? m_list_item(m, target.list, (size_t)index)
+                                         : m_table_row(m, target.table, selector);
     if (item.kind != M_ABSENT || node->flag) {
         return item.kind == M_ABSENT ? M_NULL_VALUE : item;
     }
-    return m_fail_with("Expression.Error", selector, "%s",
-                       selector.kind == M_RECORD ? "The key didn't match any rows in the table."
-                                                 : "There weren't enough elements in the enumeration to complete the operation.");
+    return m_fail_with(
+        "Expression.Error", selector, "%s",
+        selector.kind == M_RECORD
+            ? "The key didn't match any rows in the table."
+            : "There weren't enough elements in the enumeration to complete the operation.");
 }

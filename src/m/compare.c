@@ -15,7 +15,9 @@ static int compare_numbers(m_value left, m_value right) {
     double first = m_real(left);
     double second = m_real(right);
     if (first != second) {
-        return isnan(first) || isnan(second) ? !!isnan(second) - !!isnan(first) : first < second ? -1 : 1;
+        return isnan(first) || isnan(second) ? !!isnan(second) - !!isnan(first)
+               : first < second              ? -1
+                                             : 1;
     }
     if (left.form == M_DOUBLE || right.form == M_DOUBLE) {
         bool is_whole = (left.form == M_INT64 || right.form == M_INT64) && fabs(first) < 0x1p63;
@@ -56,7 +58,8 @@ m_value m_compare(m_session *m, m_value left, m_value right, int *order) {
     if (left.kind > M_BINARY || right.kind > M_BINARY) {
         *order = (right.kind == M_NULL) - (left.kind == M_NULL);
         return *order ? M_NULL_VALUE
-                      : m_fail("We cannot apply operator < to types %s and %s.", m_kind_title(left.kind), m_kind_title(right.kind));
+                      : m_fail("We cannot apply operator < to types %s and %s.",
+                               m_kind_title(left.kind), m_kind_title(right.kind));
     }
     if (left.kind != right.kind) {
         *order = rank_of(left.kind) < rank_of(right.kind) ? -1 : 1;
@@ -112,10 +115,12 @@ static size_t counterpart(const m_names *left, size_t index, const m_names *righ
     return left == right ? index : (size_t)m_names_find(right, left->texts[index]);
 }
 
-static m_value equal_records(m_session *m, const m_record *left, const m_record *right, bool as_keys) {
+static m_value equal_records(m_session *m, const m_record *left, const m_record *right,
+                             bool as_keys) {
     m_value result = m_logical(same_names_in_any_order(left->names, right->names));
     for (size_t i = 0; i < left->names->count && !ends_comparison(result); i++) {
-        result = equal_raw(m, left->values[i], right->values[counterpart(left->names, i, right->names)], as_keys);
+        result = equal_raw(m, left->values[i],
+                           right->values[counterpart(left->names, i, right->names)], as_keys);
     }
     return result;
 }
@@ -147,11 +152,13 @@ static bool equal_members(const m_type *left, const m_type *right) {
         return !named->names || (named->is_open && named->names->count == 0);
     }
     bool result = left->is_open == right->is_open &&
-                  (left->kind == M_RECORD ? same_names_in_any_order : m_names_equal)(left->names, right->names);
+                  (left->kind == M_RECORD ? same_names_in_any_order : m_names_equal)(left->names,
+                                                                                     right->names);
     for (size_t i = 0; result && i < left->names->count; i++) {
         size_t other = counterpart(left->names, i, right->names);
-        result = (left->optional && left->optional[i]) == (right->optional && right->optional[other]) &&
-                 equal_types(left->members[i].type, right->members[other].type);
+        result =
+            (left->optional && left->optional[i]) == (right->optional && right->optional[other]) &&
+            equal_types(left->members[i].type, right->members[other].type);
     }
     return result;
 }
@@ -161,9 +168,10 @@ static const m_type *item_type(const m_type *type) {
 }
 
 static bool equal_types(const m_type *left, const m_type *right) {
-    return left == right || (left->kind == right->kind && left->nullable == right->nullable &&
-                             g_strcmp0(left->claim, right->claim) == 0 && left->key_count == right->key_count &&
-                             equal_members(left, right) && equal_types(item_type(left), item_type(right)));
+    return left == right ||
+           (left->kind == right->kind && left->nullable == right->nullable &&
+            g_strcmp0(left->claim, right->claim) == 0 && left->key_count == right->key_count &&
+            equal_members(left, right) && equal_types(item_type(left), item_type(right)));
 }
 
 static m_value equal(m_session *m, m_value left, m_value right, bool as_keys) {
@@ -173,7 +181,8 @@ static m_value equal(m_session *m, m_value left, m_value right, bool as_keys) {
     }
     switch (left.kind) {
     case M_NUMBER:
-        return m_logical(as_keys ? compare_numbers(left, right) == 0 : m_real(left) == m_real(right));
+        return m_logical(as_keys ? compare_numbers(left, right) == 0
+                                 : m_real(left) == m_real(right));
     case M_TEXT:
         return m_logical(m_text_equal(left.text, right.text));
     case M_LIST:

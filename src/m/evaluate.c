@@ -30,7 +30,9 @@ static m_value evaluate_section_access(m_session *m, const m_node *node) {
 
 static m_value evaluate_global(m_session *m, const m_node *node) {
     const char *name = node->value.text->bytes;
-    m_value value = node->kind == NODE_GLOBAL ? m_library(m, name) : node->flag ? m_library_fallback(m, name) : M_ABSENT_VALUE;
+    m_value value = node->kind == NODE_GLOBAL ? m_library(m, name)
+                    : node->flag              ? m_library_fallback(m, name)
+                                              : M_ABSENT_VALUE;
     if (value.kind == M_ABSENT) {
         return m_fail("The name '%s' wasn't recognized. Make sure it's spelled correctly.", name);
     }
@@ -55,7 +57,8 @@ static m_value evaluate_invoke(m_session *m, const m_node *node, m_frame *frame)
 
 static m_value evaluate_truth(m_session *m, const m_node *node, m_frame *frame) {
     m_value value = m_evaluate(m, node, frame);
-    return value.kind <= M_LOGICAL || value.kind == M_ERROR ? value : m_fail_conversion(value, M_LOGICAL);
+    return value.kind <= M_LOGICAL || value.kind == M_ERROR ? value
+                                                            : m_fail_conversion(value, M_LOGICAL);
 }
 
 // Three-valued, and from left to right.
@@ -78,8 +81,10 @@ static m_value evaluate_try(m_session *m, const m_node *node, m_frame *frame) {
         return value;
     }
     if (node->count == 1) {
-        return value.kind == M_ERROR ? M_RECORD_OF(M_NAMES("HasError", "Error"), m_logical(true), m_error_record(value.error->record))
-                                     : M_RECORD_OF(M_NAMES("HasError", "Value"), m_logical(false), value);
+        return value.kind == M_ERROR
+                   ? M_RECORD_OF(M_NAMES("HasError", "Error"), m_logical(true),
+                                 m_error_record(value.error->record))
+                   : M_RECORD_OF(M_NAMES("HasError", "Value"), m_logical(false), value);
     }
     M_LET(handler, m_evaluate(m, node->children[1], frame));
     if (!node->flag) {
@@ -117,7 +122,9 @@ static m_value evaluate_with_operand(m_session *m, const m_node *node, m_frame *
     case NODE_IS:
         return m_logical(m_conforms(operand, node->value.type));
     case NODE_AS:
-        return m_conforms(operand, node->value.type) ? operand : m_fail_conversion(operand, node->value.type->kind);
+        return m_conforms(operand, node->value.type)
+                   ? operand
+                   : m_fail_conversion(operand, node->value.type->kind);
     case NODE_ERROR:
         return m_raise(m, operand);
     default:
@@ -155,7 +162,8 @@ static m_value evaluate_node(m_session *m, const m_node *node, m_frame *frame) {
     case NODE_SECTION_ACCESS:
         return evaluate_section_access(m, node);
     default:
-        return node->kind >= NODE_NULLABLE_TYPE ? m_evaluate_type(m, node, frame) : evaluate_with_operand(m, node, frame);
+        return node->kind >= NODE_NULLABLE_TYPE ? m_evaluate_type(m, node, frame)
+                                                : evaluate_with_operand(m, node, frame);
     }
 }
 

@@ -32,10 +32,12 @@ static m_value evaluate_later(m_session *m, m_value node, m_value frame) {
 }
 
 m_value m_delay_node(const m_node *node, m_frame *frame) {
-    return node->kind == NODE_CONSTANT ? node->value : m_delay(evaluate_later, m_pointer(node), m_pointer(frame));
+    return node->kind == NODE_CONSTANT ? node->value
+                                       : m_delay(evaluate_later, m_pointer(node), m_pointer(frame));
 }
 
-static m_value fail_cycle(G_GNUC_UNUSED m_session *m, G_GNUC_UNUSED m_value first, G_GNUC_UNUSED m_value second) {
+static m_value fail_cycle(G_GNUC_UNUSED m_session *m, G_GNUC_UNUSED m_value first,
+                          G_GNUC_UNUSED m_value second) {
     return m_fail("A cyclic reference was encountered during evaluation.");
 }
 
@@ -59,9 +61,11 @@ m_value m_expect(m_session *m, m_value raw, m_kind kind) {
 }
 
 static m_value fail_count(const m_function *function, size_t count) {
-    m_value expected = function->fewest == function->most ? m_printf("%zu", function->most)
-                                                          : m_printf("between %zu and %zu", function->fewest, function->most);
-    return m_fail("%zu arguments were passed to a function which expects %s.", count, expected.text->bytes);
+    m_value expected = function->fewest == function->most
+                           ? m_printf("%zu", function->most)
+                           : m_printf("between %zu and %zu", function->fewest, function->most);
+    return m_fail("%zu arguments were passed to a function which expects %s.", count,
+                  expected.text->bytes);
 }
 
 m_value m_invoke(m_session *m, m_value function, const m_value *arguments, size_t count) {
@@ -78,7 +82,8 @@ m_value m_invoke(m_session *m, m_value function, const m_value *arguments, size_
     for (size_t i = 0; i < callee->most; i++) {
         M_LET(value, i < count ? m_force(m, arguments[i]) : M_NULL_VALUE);
         const m_type *wanted = callee->checked->members[i].type;
-        if (G_UNLIKELY(!m_conforms(value, wanted)) && (value.kind != M_NULL || i < callee->fewest)) {
+        if (G_UNLIKELY(!m_conforms(value, wanted)) &&
+            (value.kind != M_NULL || i < callee->fewest)) {
             return m_fail_conversion(value, wanted->kind);
         }
         values[i] = value;
@@ -88,15 +93,20 @@ m_value m_invoke(m_session *m, m_value function, const m_value *arguments, size_
 
 static m_value invoke_lambda(m_session *m, const m_function *self, const m_value *arguments) {
     m_frame on_stack = {self->frame, (m_value *)arguments};
-    m_frame *frame = self->lambda->flag ? M_COPY(m_frame, self->frame, m_duplicate(arguments, self->most * sizeof *arguments)) : &on_stack;
+    m_frame *frame =
+        self->lambda->flag
+            ? M_COPY(m_frame, self->frame, m_duplicate(arguments, self->most * sizeof *arguments))
+            : &on_stack;
     M_LET(result, m_evaluate(m, self->lambda->children[0], frame));
     const m_type *promised = self->checked->item.type;
     return m_conforms(result, promised) ? result : m_fail_conversion(result, promised->kind);
 }
 
 m_function *m_function_new(const m_type *type) {
-    m_function *function = M_COPY(m_function, .most = type->names->count, .type = type, .checked = type);
-    while (function->fewest < function->most && !(type->optional && type->optional[function->fewest])) {
+    m_function *function =
+        M_COPY(m_function, .most = type->names->count, .type = type, .checked = type);
+    while (function->fewest < function->most &&
+           !(type->optional && type->optional[function->fewest])) {
         function->fewest++;
     }
     return function;
@@ -110,10 +120,12 @@ m_value m_closure(const m_node *lambda, m_frame *frame) {
     return (m_value){.kind = M_FUNCTION, .function = function};
 }
 
-m_value m_function_of(m_value (*invoke)(m_session *, const m_function *, const m_value *), size_t count, const m_value *captured) {
+m_value m_function_of(m_value (*invoke)(m_session *, const m_function *, const m_value *),
+                      size_t count, const m_value *captured) {
     m_vector names = {0};
     while (names.count < count) {
-        m_vector_add(&names, count == 1 ? m_string("value") : m_printf("value%zu", names.count + 1));
+        m_vector_add(&names,
+                     count == 1 ? m_string("value") : m_printf("value%zu", names.count + 1));
     }
     m_type *type = (m_type *)m_table_type(m_names_of(names.items, count, NULL), NULL);
     type->kind = M_FUNCTION;

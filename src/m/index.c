@@ -65,7 +65,8 @@ static m_value probe(m_session *m, const m_index *index, m_value key, uint64_t h
     size_t mask = index->capacity - 1;
     for (*slot = hash & mask; index->slots[*slot]; *slot = (*slot + 1) & mask) {
         size_t number = index->slots[*slot] - 1;
-        m_value same = index->hashes[number] == hash ? m_same(m, index->keys.items[number], key) : m_logical(false);
+        m_value same = index->hashes[number] == hash ? m_same(m, index->keys.items[number], key)
+                                                     : m_logical(false);
         if (same.kind == M_ERROR || same.logical) {
             return same;
         }

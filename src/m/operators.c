@@ -7,19 +7,22 @@
 enum { LONGEST_TEXT = 1 << 30 };
 
 static const char *const symbols[] = {
-    [M_ADD] = "+",        [M_SUBTRACT] = "-", [M_MULTIPLY] = "*",         [M_DIVIDE] = "/",
-    [M_COMBINE] = "&",    [M_LESS] = "<",     [M_LESS_OR_EQUAL] = "<",    [M_GREATER] = "<",
-    [M_GREATER_OR_EQUAL] = "<",
+    [M_ADD] = "+",           [M_SUBTRACT] = "-", [M_MULTIPLY] = "*",
+    [M_DIVIDE] = "/",        [M_COMBINE] = "&",  [M_LESS] = "<",
+    [M_LESS_OR_EQUAL] = "<", [M_GREATER] = "<",  [M_GREATER_OR_EQUAL] = "<",
 };
 
 static m_value fail_operands(m_operator operation, m_value left, m_value right) {
-    m_value detail = M_RECORD_OF(M_NAMES("Operator", "Left", "Right"), m_string(symbols[operation]), left, right);
-    return m_fail_with("Expression.Error", detail, "We cannot apply operator %s to types %s and %s.", symbols[operation],
+    m_value detail = M_RECORD_OF(M_NAMES("Operator", "Left", "Right"), m_string(symbols[operation]),
+                                 left, right);
+    return m_fail_with("Expression.Error", detail,
+                       "We cannot apply operator %s to types %s and %s.", symbols[operation],
                        m_kind_title(left.kind), m_kind_title(right.kind));
 }
 
 static m_value fail_duration_range(void) {
-    return m_fail("The Duration operation failed because the resulting value falls outside the range of allowed values.");
+    return m_fail("The Duration operation failed because the resulting value falls outside the "
+                  "range of allowed values.");
 }
 
 static m_value duration_of(long double ticks) {
@@ -68,7 +71,8 @@ static m_value calculate(m_operator operation, m_value left, m_value right) {
     bool is_sum = operation == M_ADD || operation == M_SUBTRACT;
     if (left.kind == M_NULL || right.kind == M_NULL) {
         m_value other = left.kind == M_NULL ? right : left;
-        bool fits = other.kind == M_NULL || other.kind == M_NUMBER || other.kind == M_DURATION || (is_sum && is_moment(other));
+        bool fits = other.kind == M_NULL || other.kind == M_NUMBER || other.kind == M_DURATION ||
+                    (is_sum && is_moment(other));
         return fits ? M_NULL_VALUE : fail_operands(operation, left, right);
     }
     return (is_sum ? add_or_subtract : multiply_or_divide)(operation, left, right);
@@ -87,13 +91,15 @@ static m_value combine_lists(m_value left, m_value right) {
     for (size_t i = 0; i < second->items.count; i++) {
         m_vector_add(&items, second->items.items[i]);
     }
-    return items.count > M_LONGEST_LIST ? m_list_combine(M_LIST_OF(left, right).list) : m_list_of(items);
+    return items.count > M_LONGEST_LIST ? m_list_combine(M_LIST_OF(left, right).list)
+                                        : m_list_of(items);
 }
 
 static m_value combine(m_session *m, m_value left, m_value right) {
     if (left.kind == M_TEXT && right.kind == M_TEXT) {
         return left.text->length + right.text->length > LONGEST_TEXT
-                   ? m_fail_fatally(WEFT_LIMIT, "A text would be longer than 1 GB, which is weft's limit.")
+                   ? m_fail_fatally(WEFT_LIMIT,
+                                    "A text would be longer than 1 GB, which is weft's limit.")
                    : m_text_join(left.text, right.text);
     }
     if (left.kind == M_LIST && right.kind == M_LIST) {
@@ -105,7 +111,8 @@ static m_value combine(m_session *m, m_value left, m_value right) {
     if (left.kind == M_TABLE && right.kind == M_TABLE) {
         return M_CALL(m, "Table.Combine", M_LIST_OF(left, right));
     }
-    if ((left.kind == M_DATE && right.kind == M_TIME) || (left.kind == M_TIME && right.kind == M_DATE)) {
+    if ((left.kind == M_DATE && right.kind == M_TIME) ||
+        (left.kind == M_TIME && right.kind == M_DATE)) {
         return m_ticks(M_DATETIME, left.ticks + right.ticks);
     }
     m_kind other = left.kind == M_NULL ? right.kind : right.kind == M_NULL ? left.kind : M_NONE;
@@ -153,7 +160,8 @@ static m_value operate_on_reals(m_operator operation, double left, double right)
 }
 
 m_value m_operate(m_session *m, m_operator operation, m_value left, m_value right) {
-    if (left.kind == M_NUMBER && right.kind == M_NUMBER && operation != M_COMBINE && operation != M_META) {
+    if (left.kind == M_NUMBER && right.kind == M_NUMBER && operation != M_COMBINE &&
+        operation != M_META) {
         return operate_on_reals(operation, m_real(left), m_real(right));
     }
     if (operation == M_EQUAL || operation == M_NOT_EQUAL) {
@@ -164,20 +172,24 @@ m_value m_operate(m_session *m, m_operator operation, m_value left, m_value righ
         M_CHECK(m_expect(m, right, M_RECORD));
         return m_with_metadata(m, left, m_record_merge(m_metadata(m, left).record, right.record));
     }
-    return operation == M_COMBINE ? combine(m, left, right)
+    return operation == M_COMBINE  ? combine(m, left, right)
            : operation < M_COMBINE ? calculate(operation, left, right)
                                    : relate(m, operation, left, right);
 }
 
 static m_value negate(m_value operand) {
     if (operand.kind == M_DURATION) {
-        return operand.ticks == INT64_MIN ? fail_duration_range() : m_ticks(M_DURATION, -operand.ticks);
+        return operand.ticks == INT64_MIN ? fail_duration_range()
+                                          : m_ticks(M_DURATION, -operand.ticks);
     }
     if (operand.form == M_DECIMAL) {
         decimal_digits digits = -operand.decimal->digits;
-        return digits == INT64_MIN && !operand.decimal->scale ? m_integer(INT64_MIN) : m_decimal_number(digits, operand.decimal->scale);
+        return digits == INT64_MIN && !operand.decimal->scale
+                   ? m_integer(INT64_MIN)
+                   : m_decimal_number(digits, operand.decimal->scale);
     }
-    return operand.form == M_INT64 && operand.integer != INT64_MIN ? m_integer(-operand.integer) : m_number(-m_real(operand));
+    return operand.form == M_INT64 && operand.integer != INT64_MIN ? m_integer(-operand.integer)
+                                                                   : m_number(-m_real(operand));
 }
 
 m_value m_operate_unary(m_node_kind kind, m_value operand) {
@@ -186,10 +198,12 @@ m_value m_operate_unary(m_node_kind kind, m_value operand) {
         return operand;
     }
     if (kind == NODE_NOT) {
-        return operand.kind == M_LOGICAL ? m_logical(!operand.logical) : m_fail_conversion(operand, M_LOGICAL);
+        return operand.kind == M_LOGICAL ? m_logical(!operand.logical)
+                                         : m_fail_conversion(operand, M_LOGICAL);
     }
     if (operand.kind != M_NUMBER && operand.kind != M_DURATION) {
-        return m_fail_with("Expression.Error", operand, "We cannot apply operator %s to type %s.", kind == NODE_PLUS ? "+" : "-", m_kind_title(operand.kind));
+        return m_fail_with("Expression.Error", operand, "We cannot apply operator %s to type %s.",
+                           kind == NODE_PLUS ? "+" : "-", m_kind_title(operand.kind));
     }
     return kind == NODE_PLUS ? operand : negate(operand);
 }

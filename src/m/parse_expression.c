@@ -111,7 +111,8 @@ static bool starts_function(const m_parser *parser) {
     m_parser ahead = *parser;
     do {
         parser_advance(&ahead);
-    } while (ahead.token.kind == TOKEN_WORD || ahead.token.kind == TOKEN_QUOTED_NAME || parser_is(&ahead, ","));
+    } while (ahead.token.kind == TOKEN_WORD || ahead.token.kind == TOKEN_QUOTED_NAME ||
+             parser_is(&ahead, ","));
     if (!parser_accept(&ahead, ")")) {
         return false;
     }
@@ -138,7 +139,8 @@ static m_node *parse_function(m_parser *parser) {
 
 // each: "each" expression
 static m_node *parse_each(m_parser *parser) {
-    return finish_function(parser, take(parser, NODE_FUNCTION), m_parse_signature(parser->m, "(_)"));
+    return finish_function(parser, take(parser, NODE_FUNCTION),
+                           m_parse_signature(parser->m, "(_)"));
 }
 
 // let: "let" name "=" expression ("," ...)* "in" expression
@@ -213,12 +215,17 @@ static m_node *parse_literal(m_parser *parser) {
     const struct {
         const char *word;
         m_value value;
-    } words[] = {{"null", M_NULL_VALUE},           {"true", m_logical(true)}, {"false", m_logical(false)},
-                 {"#infinity", m_number(INFINITY)}, {"#nan", m_number(NAN)}};
-    m_node *node = parser->token.kind == TOKEN_LITERAL    ? parser_constant(parser, parser->token.value)
-                   : parser->token.kind == TOKEN_VERBATIM ? error_node(parser, "A verbatim literal has no value.")
-                   : parser_is(parser, "...")             ? error_node(parser, "Value was not specified.")
-                                                          : NULL;
+    } words[] = {{"null", M_NULL_VALUE},
+                 {"true", m_logical(true)},
+                 {"false", m_logical(false)},
+                 {"#infinity", m_number(INFINITY)},
+                 {"#nan", m_number(NAN)}};
+    m_node *node = parser->token.kind == TOKEN_LITERAL
+                       ? parser_constant(parser, parser->token.value)
+                   : parser->token.kind == TOKEN_VERBATIM
+                       ? error_node(parser, "A verbatim literal has no value.")
+                   : parser_is(parser, "...") ? error_node(parser, "Value was not specified.")
+                                              : NULL;
     for (size_t i = 0; !node && i < ARRAY_LENGTH(words); i++) {
         node = parser_is(parser, words[i].word) ? parser_constant(parser, words[i].value) : NULL;
     }
@@ -242,9 +249,11 @@ static m_node *parse_atom(m_parser *parser) {
         return parse_list(parser);
     }
     if (parser_is(parser, "[")) {
-        return starts_record(parser) ? parse_record(parser) : parse_selector(parser, name_node(parser, m_string("_")));
+        return starts_record(parser) ? parse_record(parser)
+                                     : parse_selector(parser, name_node(parser, m_string("_")));
     }
-    bool is_word = parser->token.kind == TOKEN_WORD && !lexer_is_keyword(parser->token.value.text->bytes);
+    bool is_word =
+        parser->token.kind == TOKEN_WORD && !lexer_is_keyword(parser->token.value.text->bytes);
     if (is_word || parser->token.kind == TOKEN_QUOTED_NAME || parser_is(parser, "@")) {
         return parse_reference(parser);
     }
@@ -291,20 +300,27 @@ static m_node *parse_operand(m_parser *parser) {
     static const struct {
         const char *word;
         m_node *(*parse)(m_parser *parser);
-    } rules[] = {{"each", parse_each}, {"let", parse_let}, {"if", parse_if}, {"try", parse_try}, {"error", parse_error}};
+    } rules[] = {{"each", parse_each},
+                 {"let", parse_let},
+                 {"if", parse_if},
+                 {"try", parse_try},
+                 {"error", parse_error}};
     for (size_t i = 0; i < ARRAY_LENGTH(rules); i++) {
         if (parser_is(parser, rules[i].word)) {
             return rules[i].parse(parser);
         }
     }
     if (parser_is(parser, "-") || parser_is(parser, "+") || parser_is(parser, "not")) {
-        m_node *node = take(parser, parser_is(parser, "-") ? NODE_NEGATE : parser_is(parser, "+") ? NODE_PLUS : NODE_NOT);
+        m_node *node = take(parser, parser_is(parser, "-")   ? NODE_NEGATE
+                                    : parser_is(parser, "+") ? NODE_PLUS
+                                                             : NODE_NOT);
         return node_add(node, parse_unary(parser));
     }
     if (parser_accept(parser, "type")) {
         return parse_primary_type(parser);
     }
-    return parser_is(parser, "(") && starts_function(parser) ? parse_function(parser) : parse_primary(parser);
+    return parser_is(parser, "(") && starts_function(parser) ? parse_function(parser)
+                                                             : parse_primary(parser);
 }
 
 static m_node *parse_unary(m_parser *parser) {
@@ -319,7 +335,8 @@ static m_node *parse_unary(m_parser *parser) {
 static m_node *parse_binary(m_parser *parser, int least_level) {
     m_node *left = parse_unary(parser);
     for (size_t i = 0; i < ARRAY_LENGTH(binary_operators);) {
-        if (binary_operators[i].level < least_level || !parser_is(parser, binary_operators[i].text)) {
+        if (binary_operators[i].level < least_level ||
+            !parser_is(parser, binary_operators[i].text)) {
             i++;
             continue;
         }

@@ -25,7 +25,8 @@ m_value parse_nullable_primitive_type(m_parser *parser) {
 // "optional" is a keyword only where a name follows it.
 static bool accept_optional(m_parser *parser) {
     m_parser ahead = *parser;
-    bool is_keyword = parser_accept(&ahead, "optional") && ahead.token.kind != TOKEN_SYMBOL && !parser_is(&ahead, "as");
+    bool is_keyword = parser_accept(&ahead, "optional") && ahead.token.kind != TOKEN_SYMBOL &&
+                      !parser_is(&ahead, "as");
     return is_keyword && parser_accept(parser, "optional");
 }
 
@@ -39,7 +40,8 @@ static const bool *flags_of(m_vector logicals) {
 
 // type: primary-type | primary-expression
 static m_node *parse_type(m_parser *parser) {
-    bool is_type = primitive_kind(parser) != M_ABSENT || parser_is(parser, "nullable") || parser_is(parser, "[") || parser_is(parser, "{");
+    bool is_type = primitive_kind(parser) != M_ABSENT || parser_is(parser, "nullable") ||
+                   parser_is(parser, "[") || parser_is(parser, "{");
     return is_type ? parse_primary_type(parser) : parse_primary(parser);
 }
 
@@ -47,7 +49,8 @@ static m_node *parse_assertion(m_parser *parser, bool is_primitive) {
     if (!parser_accept(parser, "as")) {
         return parser_constant(parser, m_primitive_type(M_ANY, true));
     }
-    return is_primitive ? parser_constant(parser, parse_nullable_primitive_type(parser)) : parse_type(parser);
+    return is_primitive ? parser_constant(parser, parse_nullable_primitive_type(parser))
+                        : parse_type(parser);
 }
 
 // "(" ("optional"? name ("as" type)? ("," ...)*)? ")" ("as" type)?
@@ -64,7 +67,8 @@ static m_node *parse_parameters(m_parser *parser, bool is_primitive) {
         m_vector_add(&optional, m_logical(is_optional));
         m_vector_add(&names, parser_name(parser));
         m_node *type = parse_assertion(parser, is_primitive);
-        node_add(node, is_optional ? node_add(parser_node(parser, NODE_NULLABLE_TYPE), type) : type);
+        node_add(node,
+                 is_optional ? node_add(parser_node(parser, NODE_NULLABLE_TYPE), type) : type);
     }
     node->names = parser_names(parser, names);
     node->optional = flags_of(optional);
@@ -89,7 +93,9 @@ static m_node *parse_record_type(m_parser *parser) {
         }
         m_vector_add(&optional, m_logical(accept_optional(parser)));
         m_vector_add(&names, parser_field_name(parser));
-        node_add(node, parser_accept(parser, "=") ? parse_type(parser) : parser_constant(parser, m_primitive_type(M_ANY, true)));
+        node_add(node, parser_accept(parser, "=")
+                           ? parse_type(parser)
+                           : parser_constant(parser, m_primitive_type(M_ANY, true)));
     }
     node->names = parser_names(parser, names);
     node->optional = flags_of(optional);
@@ -98,8 +104,11 @@ static m_node *parse_record_type(m_parser *parser) {
 }
 
 static bool starts_row_type(const m_parser *parser) {
-    bool is_name = parser->token.kind == TOKEN_WORD && !lexer_is_keyword(parser->token.value.text->bytes) && !parser_is(parser, "catch");
-    return is_name || parser->token.kind == TOKEN_QUOTED_NAME || parser_is(parser, "[") || parser_is(parser, "(");
+    bool is_name = parser->token.kind == TOKEN_WORD &&
+                   !lexer_is_keyword(parser->token.value.text->bytes) &&
+                   !parser_is(parser, "catch");
+    return is_name || parser->token.kind == TOKEN_QUOTED_NAME || parser_is(parser, "[") ||
+           parser_is(parser, "(");
 }
 
 static m_node *parse_type_form(m_parser *parser) {
@@ -125,8 +134,9 @@ static m_node *parse_type_form(m_parser *parser) {
         node->kind = NODE_TABLE_TYPE;
         return node_add(node, parse_type(parser));
     }
-    return kind == M_FUNCTION && parser_is(parser, "(") ? parse_parameters(parser, false)
-                                                        : parser_constant(parser, m_primitive_type(kind, false));
+    return kind == M_FUNCTION && parser_is(parser, "(")
+               ? parse_parameters(parser, false)
+               : parser_constant(parser, m_primitive_type(kind, false));
 }
 
 // primary-type: primitive-type | record-type | "{" type "}" | "function" parameters

@@ -9,11 +9,15 @@
 #include <string.h>
 
 // Only the pages that a deep recursion touches are ever resident.
-enum { STACK_BYTES = 256 << 20, STACK_RESERVE = 32 << 20, LEAST_BYTES_BETWEEN_COLLECTIONS = 8 << 20 };
+enum {
+    STACK_BYTES = 256 << 20,
+    STACK_RESERVE = 32 << 20,
+    LEAST_BYTES_BETWEEN_COLLECTIONS = 8 << 20
+};
 
 #ifdef __SANITIZE_ADDRESS__
 // That check moves local variables off the stack, where the collector would not see them.
-const char *__asan_default_options(void); // NOLINT(bugprone-reserved-identifier)
+const char *__asan_default_options(void);  // NOLINT(bugprone-reserved-identifier)
 const char *__asan_default_options(void) { // NOLINT(bugprone-reserved-identifier)
     return "detect_stack_use_after_return=0";
 }
@@ -46,7 +50,8 @@ typedef struct {
 
 void *m_keep(m_session *m, void *resource, GDestroyNotify release) {
     if (resource) {
-        g_queue_push_head(&m->kept, g_memdup2(&(kept_resource){resource, release}, sizeof(kept_resource)));
+        g_queue_push_head(&m->kept,
+                          g_memdup2(&(kept_resource){resource, release}, sizeof(kept_resource)));
     }
     return resource;
 }
@@ -68,11 +73,13 @@ void m_release(m_session *m, void *resource) {
 
 m_value m_poll_slowly(m_session *m) {
     if ((const char *)__builtin_frame_address(0) < m->stack_limit) {
-        return m_fail_fatally(WEFT_LIMIT, "Evaluation resulted in a stack overflow and cannot continue.");
+        return m_fail_fatally(WEFT_LIMIT,
+                              "Evaluation resulted in a stack overflow and cannot continue.");
     }
     int64_t most = task_get_limits(m->settings.task)->memory_bytes;
     if (most > 0 && GC_get_heap_size() > (size_t)most) {
-        m_value error = m_fail_fatally(WEFT_LIMIT, "Evaluation ran out of memory and can't continue.");
+        m_value error =
+            m_fail_fatally(WEFT_LIMIT, "Evaluation ran out of memory and can't continue.");
         error.error->hint = "--memory sets the limit";
         return error;
     }

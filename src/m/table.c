@@ -29,7 +29,8 @@ m_value m_table_held(const m_type *type, m_vector rows) {
 
 m_value m_table_open(m_session *m, m_table *table, m_rows **out) {
     M_CHECK(m_poll(m));
-    M_LET(folded, table->held || m->settings.no_folding ? m_logical(false) : m_fold_open(m, table, out));
+    M_LET(folded,
+          table->held || m->settings.no_folding ? m_logical(false) : m_fold_open(m, table, out));
     M_CHECK(folded.logical ? M_NULL_VALUE : m_placed(table->open(m, table, out), table->place));
     (*out)->place = (*out)->place ? (*out)->place : table->place;
     return M_NULL_VALUE;
@@ -62,7 +63,9 @@ m_value m_table_rows(m_session *m, m_table *table, m_vector *records) {
     M_CHECK(m_table_open(m, table, &rows));
     M_EACH_ROW (row, m, rows) {
         if (records->count >= M_LONGEST_LIST) {
-            return m_fail_fatally(WEFT_LIMIT, "A step must hold more than %d rows at once, which is weft's limit.", M_LONGEST_LIST);
+            return m_fail_fatally(
+                WEFT_LIMIT, "A step must hold more than %d rows at once, which is weft's limit.",
+                M_LONGEST_LIST);
         }
         m_vector_add(records, row);
     }
@@ -97,7 +100,8 @@ static m_value held_cell(G_GNUC_UNUSED m_session *m, void *state, size_t index) 
 
 m_value m_table_column(m_table *table, size_t column) {
     column_reading *reading = M_COPY(column_reading, table, column);
-    m_value list = table->held ? m_list_computed(table->held->count, held_cell, reading) : m_list_generated(next_cell, reading);
+    m_value list = table->held ? m_list_computed(table->held->count, held_cell, reading)
+                               : m_list_generated(next_cell, reading);
     list.list->table = table;
     list.list->column = column;
     list.list->type = M_COPY(m_type, M_LIST, .item = table->type->members[column]);
@@ -142,7 +146,8 @@ static m_value row_by_key(m_session *m, m_table *table, m_value key) {
     M_EACH_ROW (row, m, rows) {
         M_LET(matches, row_matches(m, row.record, key.record));
         if (matches.logical && found.kind != M_ABSENT) {
-            return m_fail_with("Expression.Error", key, "The key matched more than one row in the table.");
+            return m_fail_with("Expression.Error", key,
+                               "The key matched more than one row in the table.");
         }
         found = matches.logical ? row : found;
     }
@@ -151,7 +156,8 @@ static m_value row_by_key(m_session *m, m_table *table, m_value key) {
 
 m_value m_table_row(m_session *m, m_table *table, m_value selector) {
     if (selector.kind == M_RECORD) {
-        return table->find ? table->find(m, table, selector.record) : row_by_key(m, table, selector);
+        return table->find ? table->find(m, table, selector.record)
+                           : row_by_key(m, table, selector);
     }
     int64_t index = 0;
     M_CHECK(m_whole(selector, 0, INT64_MAX, &index));

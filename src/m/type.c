@@ -65,7 +65,8 @@ static const m_value *all_any(size_t count) {
 }
 
 const m_type *m_table_type(const m_names *names, const m_value *members) {
-    return M_COPY(m_type, M_TABLE, .names = names, .members = members ? members : all_any(names->count));
+    return M_COPY(m_type, M_TABLE, .names = names,
+                  .members = members ? members : all_any(names->count));
 }
 
 m_value m_type_of(m_value value) {
@@ -74,9 +75,12 @@ m_value m_type_of(m_value value) {
     }
     if (value.kind == M_RECORD) {
         const m_record *record = value.record;
-        return m_type_value(record->type ? record->type : M_COPY(m_type, M_RECORD, .names = record->names, .members = all_any(record->names->count)));
+        return m_type_value(record->type ? record->type
+                                         : M_COPY(m_type, M_RECORD, .names = record->names,
+                                                  .members = all_any(record->names->count)));
     }
-    return value.kind == M_LIST && value.list->type ? m_type_value(value.list->type) : m_primitive_type(value.kind, false);
+    return value.kind == M_LIST && value.list->type ? m_type_value(value.list->type)
+                                                    : m_primitive_type(value.kind, false);
 }
 
 bool m_conforms(m_value value, const m_type *type) {
@@ -106,7 +110,8 @@ m_value m_evaluate_type(m_session *m, const m_node *node, m_frame *frame) {
         if (parts[0].type->kind != M_RECORD || !parts[0].type->names || parts[0].type->is_open) {
             return m_fail("The type of a table's rows must be a closed record type.");
         }
-        type = (m_type){M_TABLE, .names = parts[0].type->names, .members = parts[0].type->members, .optional = parts[0].type->optional};
+        type = (m_type){M_TABLE, .names = parts[0].type->names, .members = parts[0].type->members,
+                        .optional = parts[0].type->optional};
         break;
     default:
         type.kind = M_FUNCTION;

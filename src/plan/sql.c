@@ -122,9 +122,10 @@ static bool only_counts(const relation *node) {
     bool counts = node->kind == RELATION_WINDOW;
     for (size_t i = 0; counts && i < node->count; i++) {
         const relation_expression *value = node->expressions[i];
-        counts = value->kind == RELATION_COLUMN ||
-                 (value->kind == RELATION_CALL && value->count == 0 && g_str_has_prefix(value->sql, ROW_NUMBER) &&
-                  !strstr(value->sql + strlen(ROW_NUMBER), "OVER"));
+        counts =
+            value->kind == RELATION_COLUMN || (value->kind == RELATION_CALL && value->count == 0 &&
+                                               g_str_has_prefix(value->sql, ROW_NUMBER) &&
+                                               !strstr(value->sql + strlen(ROW_NUMBER), "OVER"));
     }
     return counts;
 }
@@ -135,7 +136,8 @@ static bool keeps_order(const sql_printer *printer, const relation *node) {
         return true;
     }
     bool keeps = node->kind != RELATION_JOIN && node->kind != RELATION_AGGREGATE &&
-                 node->kind != RELATION_SORT && (node->kind != RELATION_WINDOW || only_counts(node));
+                 node->kind != RELATION_SORT &&
+                 (node->kind != RELATION_WINDOW || only_counts(node));
     for (size_t i = 0; keeps && i < node->input_count; i++) {
         keeps = keeps_order(printer, node->inputs[i]);
     }
@@ -259,7 +261,8 @@ static sql_step print_computed(sql_printer *printer, const relation *node, bool 
     sql_step step = begin_step(printer, input.key_count);
     for (size_t i = 0; i < node->count; i++) {
         if (counts && node->expressions[i]->kind == RELATION_CALL) {
-            WRITE(printer, "row_number() OVER ()%s", node->expressions[i]->sql + strlen(ROW_NUMBER));
+            WRITE(printer, "row_number() OVER ()%s",
+                  node->expressions[i]->sql + strlen(ROW_NUMBER));
         } else {
             write_expression(printer, node->expressions[i], input.width);
         }

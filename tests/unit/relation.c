@@ -130,9 +130,14 @@ UNIT_TEST(joins_keep_the_order_of_both_sides) {
 
 UNIT_TEST(groups_of_a_join_come_as_first_seen) {
     g_autoptr(data_plan) plan = plan_new(NULL);
-    const relation *joined = NODE(RELATION_JOIN, FROM(NUMBERS(5, 7, 7, 7, 1), NUMBERS(9, 1, 8, 9, 5)), WITH(COLUMN(0), COLUMN(1)), .join = RELATION_FULL_OUTER);
-    const relation *both = NODE(RELATION_UNION, FROM(joined, NODE(RELATION_PROJECT, FROM(NUMBERS(2, 5)), WITH(COLUMN(0), COLUMN(0)))));
-    expect_rows(plan, NODE(RELATION_AGGREGATE, FROM(both), WITH(COLUMN(1)), .key_count = 1), "5;;1;9;8;2;");
+    const relation *joined =
+        NODE(RELATION_JOIN, FROM(NUMBERS(5, 7, 7, 7, 1), NUMBERS(9, 1, 8, 9, 5)),
+             WITH(COLUMN(0), COLUMN(1)), .join = RELATION_FULL_OUTER);
+    const relation *both =
+        NODE(RELATION_UNION,
+             FROM(joined, NODE(RELATION_PROJECT, FROM(NUMBERS(2, 5)), WITH(COLUMN(0), COLUMN(0)))));
+    expect_rows(plan, NODE(RELATION_AGGREGATE, FROM(both), WITH(COLUMN(1)), .key_count = 1),
+                "5;;1;9;8;2;");
 }
 
 UNIT_TEST(sorts_are_stable_and_groups_come_as_first_seen) {
@@ -160,10 +165,12 @@ UNIT_TEST(sorts_are_stable_and_groups_come_as_first_seen) {
 UNIT_TEST(rows_are_numbered_in_order) {
     g_autoptr(data_plan) plan = plan_new(NULL);
     const relation *rows = NODE(RELATION_UNION, FROM(NUMBERS(9, 8, 7, 6), NUMBERS(5, 4, 3, 2)));
-    const relation_expression *index = VALUE(RELATION_CALL, &whole, .sql = "row_number() OVER (ORDER BY $#) - 1");
+    const relation_expression *index =
+        VALUE(RELATION_CALL, &whole, .sql = "row_number() OVER (ORDER BY $#) - 1");
     const relation *numbered = NODE(RELATION_WINDOW, FROM(rows), WITH(COLUMN(0), index));
     expect_rows(plan, numbered, "9,0;8,1;7,2;6,3;5,4;4,5;3,6;2,7;");
-    expect_rows(plan, NODE(RELATION_SORT, FROM(numbered), WITH(COLUMN(0))), "2,7;3,6;4,5;5,4;6,3;7,2;8,1;9,0;");
+    expect_rows(plan, NODE(RELATION_SORT, FROM(numbered), WITH(COLUMN(0))),
+                "2,7;3,6;4,5;5,4;6,3;7,2;8,1;9,0;");
 }
 
 UNIT_TEST(unpivots_and_lists_spread_in_order) {

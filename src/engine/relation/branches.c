@@ -39,7 +39,8 @@ const char *branches_obstacle(const relation *node) {
         return route_scan_obstacle(node->scan);
     }
     for (size_t i = 0; i < node->count; i++) {
-        if (without_casts(node->expressions[i])->kind != RELATION_COLUMN && !is_fixed(node->expressions[i], node->inputs[0])) {
+        if (without_casts(node->expressions[i])->kind != RELATION_COLUMN &&
+            !is_fixed(node->expressions[i], node->inputs[0])) {
             return "a column is computed, so each row is decoded";
         }
     }
@@ -65,7 +66,8 @@ static weft_status add_files(plan_run *run, const relation *node,
             continue;
         }
         column_vector *constant = ARENA_NEW(&run->memory, column_vector, 1);
-        TRY(stream_evaluate(values[i], &(record_batch){.rows = 1}, NULL, &run->memory, constant, err));
+        TRY(stream_evaluate(values[i], &(record_batch){.rows = 1}, NULL, &run->memory, constant,
+                            err));
         columns[i].constant = column_is_valid(constant, 0) ? constant : NULL;
     }
     for (guint i = 0; i < files->len; i++) {
@@ -78,7 +80,8 @@ static weft_status add_files(plan_run *run, const relation *node,
 }
 
 // An expression over a projection's columns as one over its input's.
-static const relation_expression *beneath(const relation_expression *value, const relation *projection, arena *memory) {
+static const relation_expression *beneath(const relation_expression *value,
+                                          const relation *projection, arena *memory) {
     if (value->count == 0) {
         return value->kind == RELATION_COLUMN ? projection->expressions[value->column] : value;
     }
@@ -100,7 +103,8 @@ static weft_status descend(plan_run *run, const relation *node,
     size_t width = run->plan->scan.rows->schema->child_count;
     g_autofree const relation_expression **below = g_new(const relation_expression *, width);
     for (size_t i = 0; i < width; i++) {
-        below[i] = node->kind == RELATION_PROJECT ? beneath(values[i], node, &run->memory) : values[i];
+        below[i] =
+            node->kind == RELATION_PROJECT ? beneath(values[i], node, &run->memory) : values[i];
     }
     for (size_t i = 0; i < node->input_count; i++) {
         TRY(descend(run, node->inputs[i], below, err));

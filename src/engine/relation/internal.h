@@ -46,7 +46,8 @@ void *relay_new(size_t size, data_field *schema);
 
 // Computes an expression that needs no SQL. Column i is the batch's at `places[i] - 1`.
 MUST_USE weft_status stream_evaluate(const relation_expression *value, const record_batch *from,
-                                     const size_t *places, arena *memory, column_vector *out, weft_error *err);
+                                     const size_t *places, arena *memory, column_vector *out,
+                                     weft_error *err);
 // Runs the kernel of a RELATION_KERNEL expression.
 MUST_USE weft_status kernel_apply(const void *expression, const column_vector *arguments,
                                   size_t rows, arena *memory, column_vector *out, weft_error *err);

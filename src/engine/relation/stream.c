@@ -61,7 +61,8 @@ typedef struct {
     size_t *places; // For each of the input's columns, one more than its place in a batch, or 0.
 } projection_reader;
 
-weft_status stream_evaluate(const relation_expression *value, const record_batch *from, const size_t *places, arena *memory, column_vector *out,
+weft_status stream_evaluate(const relation_expression *value, const record_batch *from,
+                            const size_t *places, arena *memory, column_vector *out,
                             weft_error *err) {
     column_vector *arguments = ARENA_NEW(memory, column_vector, value->count);
     for (size_t i = 0; i < value->count; i++) {

@@ -123,10 +123,10 @@ static m_value read_item(m_session *m, m_value pointer, G_GNUC_UNUSED m_value un
     M_TRY(
         excel_read_cells(book, item->sheet, wanted, m->settings.task, cells, &declared, &failure));
     bool is_bounded = wanted.first.row && wanted.first.column && wanted.last.column;
-    cell_range range =
-        cover_cells(cells, is_bounded                                   ? wanted
-                           : *item->range || request->infers_dimensions || cells->len == 0 ? (cell_range){0}
-                                                                        : declared);
+    cell_range range = cover_cells(
+        cells, is_bounded                                                      ? wanted
+               : *item->range || request->infers_dimensions || cells->len == 0 ? (cell_range){0}
+                                                                               : declared);
     size_t width = range.last.column - range.first.column + 1;
     const m_type *type = NULL;
     M_CHECK(table_read_type(

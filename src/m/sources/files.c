@@ -127,8 +127,11 @@ static m_value open_bound_folder(m_session *m, const json_object *binding, const
 // A binding's "url" takes the place of its key, unless that is another address of the same account.
 static char *bound_address(const workspace *project, const json_object *binding, const char *url) {
     g_autofree char *own = storage_web_address(json_text(binding, "url", url));
-    bool is_same_account = strstr(url, ".core.windows.net") && g_ascii_strncasecmp(own, url, strcspn(url, ".") + 1) == 0;
-    return is_same_account || g_str_has_prefix(url, own) ? g_strdup(url) : net_join_url(own, workspace_below_binding(project, url));
+    bool is_same_account = strstr(url, ".core.windows.net") &&
+                           g_ascii_strncasecmp(own, url, strcspn(url, ".") + 1) == 0;
+    return is_same_account || g_str_has_prefix(url, own)
+               ? g_strdup(url)
+               : net_join_url(own, workspace_below_binding(project, url));
 }
 
 m_value source_locate_folder(m_session *m, const char *address, bool anonymous, storage **store,
@@ -147,7 +150,8 @@ m_value source_locate_folder(m_session *m, const char *address, bool anonymous, 
                                        : is_windows_path(address))) {
         return fail_unbound(m, address);
     }
-    g_autofree char *moved = is_routed || !binding ? g_strdup(routed) : bound_address(project, binding, address);
+    g_autofree char *moved =
+        is_routed || !binding ? g_strdup(routed) : bound_address(project, binding, address);
     // The file's own name stays out of the root, so that one store serves a file or a folder.
     g_autofree char *name = NULL;
     M_TRY(storage_open_file(moved, binding, store, &name, &failure));

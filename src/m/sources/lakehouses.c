@@ -97,7 +97,8 @@ static m_value list_lakehouse(m_session *m, const navigator *base, m_vector *row
     const lakehouse *self = (const lakehouse *)base;
     g_autoptr(GPtrArray) tables = NULL;
     g_auto(weft_error) problem = {0}; // It may be set even on success.
-    if (catalog_list(m->settings.project, self->connection->lakehouse, m->settings.task, &tables, &problem) != WEFT_OK) {
+    if (catalog_list(m->settings.project, self->connection->lakehouse, m->settings.task, &tables,
+                     &problem) != WEFT_OK) {
         return m_fail_from(&problem);
     }
     m_index schemas = {0};

@@ -27,8 +27,9 @@ m_value m_extent_read(m_value given, m_extent *out) {
 }
 
 m_value m_extent_takes(m_session *m, const m_extent *extent, size_t index, m_value raw) {
-    return extent->condition.kind == M_FUNCTION ? m_expect(m, m_invoke(m, extent->condition, &raw, 1), M_LOGICAL)
-                                                : m_logical(index < extent->count);
+    return extent->condition.kind == M_FUNCTION
+               ? m_expect(m, m_invoke(m, extent->condition, &raw, 1), M_LOGICAL)
+               : m_logical(index < extent->count);
 }
 
 m_value m_equation_read(m_session *m, m_value criteria, m_equation *out) {

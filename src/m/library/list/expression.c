@@ -9,13 +9,15 @@ static m_value expression_evaluate(const m_call *call) {
     m_value given = call->arguments[1].kind == M_RECORD ? call->arguments[1] : empty;
     const m_record *environment = given.record;
     if (strstr(call->arguments[0].text->bytes, "#s")) { // These two would show all that is outside.
-        environment = m_record_merge(environment, M_RECORD_OF(M_NAMES("#shared", "#sections"), given, empty).record).record;
+        environment =
+            m_record_merge(environment,
+                           M_RECORD_OF(M_NAMES("#shared", "#sections"), given, empty).record)
+                .record;
     }
     m_node *tree = NULL;
     M_CHECK(m_parse(call->m, NULL, call->arguments[0].text->bytes, &tree));
     M_CHECK(m_resolve(call->m, tree, environment->names, false));
-    return m_evaluate(call->m, tree,
-                      M_COPY(m_frame, NULL, environment->values));
+    return m_evaluate(call->m, tree, M_COPY(m_frame, NULL, environment->values));
 }
 
 static m_value expression_constant(const m_call *call) {

@@ -16,7 +16,8 @@ static void add_field(field_list *fields, m_value name, m_value raw) {
 static m_value distinct_names(m_vector texts, const m_names **out) {
     const m_text *duplicate = NULL;
     *out = m_names_of(texts.items, texts.count, &duplicate);
-    return duplicate ? m_fail("The field '%s' already exists in the record.", duplicate->bytes) : M_NULL_VALUE;
+    return duplicate ? m_fail("The field '%s' already exists in the record.", duplicate->bytes)
+                     : M_NULL_VALUE;
 }
 
 static m_value finish(const field_list *fields) {
@@ -60,7 +61,8 @@ static m_value locate(const m_call *call, m_value name, int *index) {
     return m_logical(*index >= 0 || missing == M_MISSING_USE_NULL);
 }
 
-static m_value call_without_arguments(m_session *m, m_value function, G_GNUC_UNUSED m_value unused) {
+static m_value call_without_arguments(m_session *m, m_value function,
+                                      G_GNUC_UNUSED m_value unused) {
     return m_invoke(m, function, NULL, 0);
 }
 
@@ -96,7 +98,8 @@ static m_value record_field(const m_call *call) {
 
 static m_value record_field_or_default(const m_call *call) {
     m_value record = call->arguments[0];
-    int index = record.kind == M_NULL ? -1 : m_names_find(record.record->names, call->arguments[1].text);
+    int index =
+        record.kind == M_NULL ? -1 : m_names_find(record.record->names, call->arguments[1].text);
     return index < 0 ? call->arguments[2] : record.record->values[index];
 }
 
@@ -122,7 +125,8 @@ static m_value record_from_list(const m_call *call) {
     m_vector values = {0};
     M_CHECK(m_list_items(call->m, call->arguments[0].list, &values));
     if (values.count != names->count) {
-        return m_fail("The number of values, %zu, differs from the number of fields, %zu.", values.count, names->count);
+        return m_fail("The number of values, %zu, differs from the number of fields, %zu.",
+                      values.count, names->count);
     }
     m_value record = m_record_of(names, values.items);
     record.record->type = type;
@@ -148,7 +152,8 @@ static m_value record_select_fields(const m_call *call) {
         int index = 0;
         M_LET(is_wanted, locate(call, names.items[i], &index));
         if (is_wanted.logical) {
-            add_field(&fields, names.items[i], index < 0 ? M_NULL_VALUE : call->arguments[0].record->values[index]);
+            add_field(&fields, names.items[i],
+                      index < 0 ? M_NULL_VALUE : call->arguments[0].record->values[index]);
         }
     }
     return finish(&fields);
@@ -194,9 +199,11 @@ static m_value record_change_fields(const m_call *call) {
     M_CHECK(table_read_entries(call->m, call->arguments[1], 2, 2, &pairs));
     for (size_t i = 0; i < pairs.count; i++) {
         M_LET(name, m_expect(call->m, pairs.items[i].list->items.items[0], M_TEXT));
-        M_LET(change, m_expect(call->m, pairs.items[i].list->items.items[1], (m_kind)call->variant));
+        M_LET(change,
+              m_expect(call->m, pairs.items[i].list->items.items[1], (m_kind)call->variant));
         if (m_index_add(call->m, &changed, name, &(size_t){0}).logical) {
-            return m_fail_with("Expression.Error", name, "The field '%s' is named more than once.", name.text->bytes);
+            return m_fail_with("Expression.Error", name, "The field '%s' is named more than once.",
+                               name.text->bytes);
         }
         int index = 0;
         M_LET(is_wanted, locate(call, name, &index));
@@ -216,22 +223,33 @@ static m_value record_change_fields(const m_call *call) {
 #define MISSING "optional missingField as nullable number) as record"
 
 const m_builtin m_record_builtins[] = {
-    {"Record.AddField", "(record as record, fieldName as text, value as any, optional delayed as nullable logical) as record", record_add_field},
+    {"Record.AddField",
+     "(record as record, fieldName as text, value as any, optional delayed as nullable logical) as "
+     "record",
+     record_add_field},
     {"Record.Combine", "(records as list) as record", record_combine},
     {"Record.Field", "(record as record, field as text) as any", record_field},
     {"Record.FieldCount", "(record as record) as number", record_field_count},
     {"Record.FieldNames", "(record as record) as list", record_field_names},
-    {"Record.FieldOrDefault", "(record as nullable record, field as text, optional defaultValue as any) as any", record_field_or_default},
+    {"Record.FieldOrDefault",
+     "(record as nullable record, field as text, optional defaultValue as any) as any",
+     record_field_or_default},
     {"Record.FieldValues", "(record as record) as list", record_field_values},
     {"Record.FromList", "(list as list, fields as any) as record", record_from_list},
-    {"Record.FromTable", "(table as table) as record", .definition = "Record.FromList(table[Value], table[Name])"},
+    {"Record.FromTable", "(table as table) as record",
+     .definition = "Record.FromList(table[Value], table[Name])"},
     {"Record.HasFields", "(record as record, fields as any) as logical", record_has_fields},
     {"Record.RemoveFields", "(record as record, fields as any, " MISSING, record_remove_fields},
-    {"Record.RenameFields", "(record as record, renames as list, " MISSING, record_change_fields, .variant = M_TEXT},
-    {"Record.ReorderFields", "(record as record, fieldOrder as list, " MISSING, record_reorder_fields},
+    {"Record.RenameFields", "(record as record, renames as list, " MISSING, record_change_fields,
+     .variant = M_TEXT},
+    {"Record.ReorderFields", "(record as record, fieldOrder as list, " MISSING,
+     record_reorder_fields},
     {"Record.SelectFields", "(record as record, fields as any, " MISSING, record_select_fields},
     {"Record.ToList", "(record as record) as list", record_field_values},
-    {"Record.ToTable", "(record as record) as table", .definition = "Table.FromColumns({Record.FieldNames(record), Record.FieldValues(record)}, type table [Name = text, Value = any])"},
-    {"Record.TransformFields", "(record as record, transformOperations as list, " MISSING, record_change_fields, .variant = M_FUNCTION},
+    {"Record.ToTable", "(record as record) as table",
+     .definition = "Table.FromColumns({Record.FieldNames(record), Record.FieldValues(record)}, "
+                   "type table [Name = text, Value = any])"},
+    {"Record.TransformFields", "(record as record, transformOperations as list, " MISSING,
+     record_change_fields, .variant = M_FUNCTION},
     {NULL},
 };

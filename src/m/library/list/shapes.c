@@ -31,11 +31,15 @@ static const shape_kind kinds[] = {
 };
 
 static m_value with_field(m_value record, const char *name, m_value value) {
-    return value.kind == M_NULL ? record : m_record_merge(record.record, M_RECORD_OF(M_NAMES(name), value).record);
+    return value.kind == M_NULL
+               ? record
+               : m_record_merge(record.record, M_RECORD_OF(M_NAMES(name), value).record);
 }
 
 static m_value with_srid(m_value shape, int space, m_value srid) {
-    return srid.kind == M_NUMBER && m_real(srid) != spaces[space].usual_srid ? with_field(shape, "SRID", srid) : shape;
+    return srid.kind == M_NUMBER && m_real(srid) != spaces[space].usual_srid
+               ? with_field(shape, "SRID", srid)
+               : shape;
 }
 
 static m_value point_of(int space, const m_value *coordinates) {
@@ -64,7 +68,8 @@ static bool accept_token(shape_reader *reader, const char *token) {
 
 static m_value fail_text(const shape_reader *reader) {
     m_value text = reader->call->arguments[0];
-    return m_fail_with("DataFormat.Error", text, "The Well-Known Text is invalid at position %td.", reader->at - text.text->bytes);
+    return m_fail_with("DataFormat.Error", text, "The Well-Known Text is invalid at position %td.",
+                       reader->at - text.text->bytes);
 }
 
 // Null if there is none.
@@ -79,9 +84,11 @@ static m_value read_number(shape_reader *reader) {
 static m_value read_point(shape_reader *reader) {
     m_value coordinates[ARRAY_LENGTH(spaces->axes)];
     for (size_t i = 0; i < ARRAY_LENGTH(coordinates); i++) {
-        coordinates[i] = i >= 2 && accept_token(reader, "NULL") ? M_NULL_VALUE : read_number(reader);
+        coordinates[i] =
+            i >= 2 && accept_token(reader, "NULL") ? M_NULL_VALUE : read_number(reader);
     }
-    return coordinates[1].kind == M_NULL ? fail_text(reader) : point_of(reader->call->variant, coordinates);
+    return coordinates[1].kind == M_NULL ? fail_text(reader)
+                                         : point_of(reader->call->variant, coordinates);
 }
 
 // With NULL for `kind`, the text names it. A point inside another shape may lack its parentheses.
@@ -102,7 +109,9 @@ static m_value read_shape(shape_reader *reader, const shape_kind *kind) {
     }
     M_CHECK(is_empty || accept_token(reader, ")") ? M_NULL_VALUE : fail_text(reader));
     m_value shape = M_RECORD_OF(M_NAMES("Kind"), m_string(kind->name));
-    return kind->field ? with_field(shape, kind->field, m_list_of(parts)) : parts.count ? parts.items[0] : shape;
+    return kind->field   ? with_field(shape, kind->field, m_list_of(parts))
+           : parts.count ? parts.items[0]
+                         : shape;
 }
 
 static m_value shape_from_text(const m_call *call) {
@@ -110,7 +119,8 @@ static m_value shape_from_text(const m_call *call) {
     m_value srid = accept_token(&reader, "SRID=") ? read_number(&reader) : M_NULL_VALUE;
     M_CHECK(srid.kind == M_NULL || accept_token(&reader, ";") ? srid : fail_text(&reader));
     M_LET(shape, read_shape(&reader, NULL));
-    return accept_token(&reader, "") && !*reader.at ? with_srid(shape, call->variant, srid) : fail_text(&reader);
+    return accept_token(&reader, "") && !*reader.at ? with_srid(shape, call->variant, srid)
+                                                    : fail_text(&reader);
 }
 
 static m_value write_point(const m_call *call, GString *out, m_value point) {
@@ -118,7 +128,8 @@ static m_value write_point(const m_call *call, GString *out, m_value point) {
     size_t count = 2;
     for (size_t i = 0; i < ARRAY_LENGTH(coordinates); i++) {
         M_LET(given, m_option(call->m, point, spaces[call->variant].axes[i]));
-        M_CHECK(coordinates[i] = i >= 2 && given.kind == M_NULL ? given : m_expect(call->m, given, M_NUMBER));
+        M_CHECK(coordinates[i] =
+                    i >= 2 && given.kind == M_NULL ? given : m_expect(call->m, given, M_NUMBER));
         count = given.kind == M_NULL ? count : i + 1;
     }
     for (size_t i = 0; i < count; i++) {
@@ -133,7 +144,8 @@ static m_value write_point(const m_call *call, GString *out, m_value point) {
 }
 
 // With NULL for `kind`, the record's own is written first.
-static m_value write_shape(const m_call *call, GString *out, m_value shape, const shape_kind *kind) {
+static m_value write_shape(const m_call *call, GString *out, m_value shape,
+                           const shape_kind *kind) {
     M_CHECK(m_poll(call->m));
     M_CHECK(m_expect(call->m, shape, M_RECORD));
     M_LET(name, m_expect(call->m, m_field(call->m, shape, m_string("Kind").text), M_TEXT));
@@ -142,7 +154,8 @@ static m_value write_shape(const m_call *call, GString *out, m_value shape, cons
         kind = strcmp(name.text->bytes, kinds[i].name) == 0 ? &kinds[i] : NULL;
     }
     if (!kind) {
-        return m_fail_with("Expression.Error", name, "'%s' is not a kind of shape.", name.text->bytes);
+        return m_fail_with("Expression.Error", name, "'%s' is not a kind of shape.",
+                           name.text->bytes);
     }
     m_vector parts = {&shape, shape.record->names->count > 1};
     if (kind->field) {
@@ -152,7 +165,8 @@ static m_value write_shape(const m_call *call, GString *out, m_value shape, cons
     for (size_t i = 0; i < parts.count; i++) {
         g_string_append(out, i ? ", " : "(");
         bool is_bare = kind == &kinds[0] || kind == &kinds[1];
-        M_CHECK(is_bare ? write_point(call, out, parts.items[i]) : write_shape(call, out, parts.items[i], kind->part));
+        M_CHECK(is_bare ? write_point(call, out, parts.items[i])
+                        : write_shape(call, out, parts.items[i], kind->part));
     }
     g_string_append(out, parts.count ? ")" : " EMPTY");
     return M_NULL_VALUE;
@@ -161,7 +175,8 @@ static m_value write_shape(const m_call *call, GString *out, m_value shape, cons
 static m_value shape_to_text(const m_call *call) {
     g_autoptr(GString) out = g_string_new(NULL);
     M_LET(srid, m_option(call->m, call->arguments[0], "SRID"));
-    if (srid.kind == M_NUMBER && !(call->arguments[1].kind == M_LOGICAL && call->arguments[1].logical)) {
+    if (srid.kind == M_NUMBER &&
+        !(call->arguments[1].kind == M_LOGICAL && call->arguments[1].logical)) {
         m_write_number(g_string_append(out, "SRID="), srid);
         g_string_append_c(out, ';');
     }
@@ -171,14 +186,20 @@ static m_value shape_to_text(const m_call *call) {
 
 #define FROM_TEXT "(input as nullable text) as nullable record"
 #define TO_TEXT "(input as nullable record, optional omitSRID as nullable logical) as nullable text"
-#define REST_OF_POINT "optional z as nullable number, optional m as nullable number, optional srid as nullable number) as record"
+#define REST_OF_POINT                                                                              \
+    "optional z as nullable number, optional m as nullable number, optional srid as nullable "     \
+    "number) as record"
 
 const m_builtin m_shape_builtins[] = {
-    {"Geography.FromWellKnownText", FROM_TEXT, shape_from_text, .variant = GEOGRAPHY, .keeps_null = true},
+    {"Geography.FromWellKnownText", FROM_TEXT, shape_from_text, .variant = GEOGRAPHY,
+     .keeps_null = true},
     {"Geography.ToWellKnownText", TO_TEXT, shape_to_text, .variant = GEOGRAPHY, .keeps_null = true},
-    {"GeographyPoint.From", "(longitude as number, latitude as number, " REST_OF_POINT, point_from, .variant = GEOGRAPHY},
-    {"Geometry.FromWellKnownText", FROM_TEXT, shape_from_text, .variant = GEOMETRY, .keeps_null = true},
+    {"GeographyPoint.From", "(longitude as number, latitude as number, " REST_OF_POINT, point_from,
+     .variant = GEOGRAPHY},
+    {"Geometry.FromWellKnownText", FROM_TEXT, shape_from_text, .variant = GEOMETRY,
+     .keeps_null = true},
     {"Geometry.ToWellKnownText", TO_TEXT, shape_to_text, .variant = GEOMETRY, .keeps_null = true},
-    {"GeometryPoint.From", "(x as number, y as number, " REST_OF_POINT, point_from, .variant = GEOMETRY},
+    {"GeometryPoint.From", "(x as number, y as number, " REST_OF_POINT, point_from,
+     .variant = GEOMETRY},
     {NULL},
 };

@@ -112,7 +112,8 @@ static m_value list_standard_deviation(const m_call *call) {
     m_vector numbers = {0};
     M_CHECK(read_items(call->m, call->arguments[0], false, &numbers));
     M_LET(total, sum_deviations(numbers, numbers));
-    return numbers.count < 2 ? m_fail_too_few(call->arguments[0]) : m_number(sqrt(total.real / (double)(numbers.count - 1)));
+    return numbers.count < 2 ? m_fail_too_few(call->arguments[0])
+                             : m_number(sqrt(total.real / (double)(numbers.count - 1)));
 }
 
 static m_value list_covariance(const m_call *call) {
@@ -133,7 +134,8 @@ static m_value read_ordering(m_session *m, m_value criteria, int direction, m_or
     return M_NULL_VALUE;
 }
 
-static m_value sorted_items(m_session *m, m_value list, m_value criteria, int direction, bool includes_nulls) {
+static m_value sorted_items(m_session *m, m_value list, m_value criteria, int direction,
+                            bool includes_nulls) {
     m_ordering ordering;
     m_vector items = {0};
     M_CHECK(read_ordering(m, criteria, direction, &ordering));
@@ -157,7 +159,9 @@ static m_value list_extreme(const m_call *call) {
     M_EACH (item, call->m, call->arguments[0].list) {
         if (item.kind != M_NULL || is_true(call->arguments[3])) {
             int order = -1;
-            M_CHECK(best.kind == M_ABSENT ? M_NULL_VALUE : m_ordering_compare(call->m, &ordering, item, best, &order));
+            M_CHECK(best.kind == M_ABSENT
+                        ? M_NULL_VALUE
+                        : m_ordering_compare(call->m, &ordering, item, best, &order));
             best = order < 0 ? item : best;
         }
     }
@@ -167,22 +171,27 @@ static m_value list_extreme(const m_call *call) {
 static m_value list_extremes(const m_call *call) {
     m_extent extent;
     M_CHECK(m_extent_read(call->arguments[1], &extent));
-    M_LET(sorted, sorted_items(call->m, call->arguments[0], call->arguments[2], call->variant, is_true(call->arguments[3])));
+    M_LET(sorted, sorted_items(call->m, call->arguments[0], call->arguments[2], call->variant,
+                               is_true(call->arguments[3])));
     return m_list_take(sorted.list, extent);
 }
 
 static m_value list_median(const m_call *call) {
-    M_LET(sorted, sorted_items(call->m, call->arguments[0], call->arguments[1], M_ASCENDING, false));
+    M_LET(sorted,
+          sorted_items(call->m, call->arguments[0], call->arguments[1], M_ASCENDING, false));
     m_vector items = sorted.list->items;
     if (items.count == 0) {
         return M_NULL_VALUE;
     }
     m_value lower = items.items[(items.count - 1) / 2];
-    bool is_averaged = items.count % 2 == 0 && lower.kind >= M_NUMBER && lower.kind <= M_DURATION && lower.kind != M_DATE;
+    bool is_averaged = items.count % 2 == 0 && lower.kind >= M_NUMBER && lower.kind <= M_DURATION &&
+                       lower.kind != M_DATE;
     for (size_t i = 0; i < items.count; i++) {
         is_averaged &= items.items[i].kind == lower.kind;
     }
-    return is_averaged ? M_CALL(call->m, "List.Average", m_list_slice(sorted.list, items.count / 2 - 1, 2)) : lower;
+    return is_averaged
+               ? M_CALL(call->m, "List.Average", m_list_slice(sorted.list, items.count / 2 - 1, 2))
+               : lower;
 }
 
 static m_value percentile_of(m_session *m, m_vector sorted, m_value wanted, int64_t mode) {
@@ -190,14 +199,19 @@ static m_value percentile_of(m_session *m, m_vector sorted, m_value wanted, int6
     double share = m_real(wanted);
     double count = (double)sorted.count;
     if (!(share >= 0 && share <= 1)) {
-        return m_fail_with("Expression.Error", wanted, "A percentile must be a number from 0 to 1.");
+        return m_fail_with("Expression.Error", wanted,
+                           "A percentile must be a number from 0 to 1.");
     }
     if (sorted.count == 0) {
         return M_NULL_VALUE;
     }
-    double position = mode == SQL_DISCRETE ? fmax(ceil(share * count) - 1, 0) : mode == EXCEL_EXCLUSIVE ? share * (count + 1) - 1 : share * (count - 1);
+    double position = mode == SQL_DISCRETE      ? fmax(ceil(share * count) - 1, 0)
+                      : mode == EXCEL_EXCLUSIVE ? share * (count + 1) - 1
+                                                : share * (count - 1);
     if (position < 0 || position > count - 1) {
-        return m_fail_with("Expression.Error", wanted, "The list has too few items for this percentile in PercentileMode.ExcelExc.");
+        return m_fail_with(
+            "Expression.Error", wanted,
+            "The list has too few items for this percentile in PercentileMode.ExcelExc.");
     }
     const m_value *lower = &sorted.items[(size_t)position];
     if (position == floor(position)) {
@@ -228,20 +242,28 @@ static m_value list_percentile(const m_call *call) {
 
 #define PRECISION "optional precision as nullable number"
 #define CRITERIA "optional comparisonCriteria as any"
-#define EXTREME "(list as list, optional default as any, " CRITERIA ", optional includeNulls as nullable logical) as any"
-#define EXTREMES "(list as list, countOrCondition as any, " CRITERIA ", optional includeNulls as nullable logical) as list"
+#define EXTREME                                                                                    \
+    "(list as list, optional default as any, " CRITERIA                                            \
+    ", optional includeNulls as nullable logical) as any"
+#define EXTREMES                                                                                   \
+    "(list as list, countOrCondition as any, " CRITERIA                                            \
+    ", optional includeNulls as nullable logical) as list"
 
 const m_builtin m_list_statistics_builtins[] = {
     {"List.Average", "(list as list, " PRECISION ") as any", list_average},
-    {"List.Covariance", "(numberList1 as list, numberList2 as list) as nullable number", list_covariance},
+    {"List.Covariance", "(numberList1 as list, numberList2 as list) as nullable number",
+     list_covariance},
     {"List.Max", EXTREME, list_extreme, .variant = M_DESCENDING},
     {"List.MaxN", EXTREMES, list_extremes, .variant = M_DESCENDING},
     {"List.Median", "(list as list, " CRITERIA ") as any", list_median},
     {"List.Min", EXTREME, list_extreme, .variant = M_ASCENDING},
     {"List.MinN", EXTREMES, list_extremes, .variant = M_ASCENDING},
     {"List.NonNullCount", "(list as list) as number", list_non_null_count},
-    {"List.Percentile", "(list as list, percentiles as any, optional options as nullable record) as any", list_percentile},
-    {"List.Product", "(numbersList as list, " PRECISION ") as nullable number", list_total, .variant = M_MULTIPLY},
+    {"List.Percentile",
+     "(list as list, percentiles as any, optional options as nullable record) as any",
+     list_percentile},
+    {"List.Product", "(numbersList as list, " PRECISION ") as nullable number", list_total,
+     .variant = M_MULTIPLY},
     {"List.Sort", "(list as list, " CRITERIA ") as list", list_sort},
     {"List.StandardDeviation", "(numbersList as list) as nullable number", list_standard_deviation},
     {"List.Sum", "(list as list, " PRECISION ") as any", list_total, .variant = M_ADD},

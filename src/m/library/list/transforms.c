@@ -18,7 +18,8 @@ static m_value next_kept(m_session *m, void *state) {
     list_filter *filter = state;
     for (;;) {
         M_LET(item, m_list_raw(m, filter->source, filter->index++));
-        M_LET(is_kept, item.kind == M_ABSENT ? m_logical(true) : filter->keeps(m, filter->state, item));
+        M_LET(is_kept,
+              item.kind == M_ABSENT ? m_logical(true) : filter->keeps(m, filter->state, item));
         if (is_kept.logical) {
             return item;
         }
@@ -48,7 +49,9 @@ static m_value next_mapped(m_session *m, void *state) {
 
 m_value m_list_map(m_list *list, m_delayed compute, m_value operand) {
     list_mapping *mapping = M_COPY(list_mapping, list, 0, compute, operand);
-    return list->item && list->computed_count > MOST_TRANSFORMS_KEPT ? m_list_computed(list->computed_count, mapped_item, mapping) : m_list_generated(next_mapped, mapping);
+    return list->item && list->computed_count > MOST_TRANSFORMS_KEPT
+               ? m_list_computed(list->computed_count, mapped_item, mapping)
+               : m_list_generated(next_mapped, mapping);
 }
 
 static m_value apply(m_session *m, m_value function, m_value raw) {
@@ -64,7 +67,8 @@ static m_value keeps_selected(m_session *m, void *condition, m_value raw) {
 }
 
 static m_value list_select(const m_call *call) {
-    return m_list_filter(call->arguments[0].list, keeps_selected, m_duplicate(&call->arguments[1], sizeof(m_value)));
+    return m_list_filter(call->arguments[0].list, keeps_selected,
+                         m_duplicate(&call->arguments[1], sizeof(m_value)));
 }
 
 static m_value keeps_non_null(m_session *m, G_GNUC_UNUSED void *state, m_value raw) {
@@ -82,9 +86,14 @@ static m_value holds_text(m_session *m, void *state, m_value raw) {
     M_CHECK(m_poll(m));
     M_LET(value, m_force(m, raw));
     if (value.kind < M_LIST || value.kind > M_TABLE) {
-        return m_logical(value.kind == M_TEXT && memmem(value.text->bytes, value.text->length, wanted->bytes, wanted->length));
+        return m_logical(value.kind == M_TEXT && memmem(value.text->bytes, value.text->length,
+                                                        wanted->bytes, wanted->length));
     }
-    M_LET(members, value.kind == M_LIST ? value : M_CALL(m, value.kind == M_RECORD ? "Record.FieldValues" : "Table.ToRecords", value));
+    M_LET(
+        members,
+        value.kind == M_LIST
+            ? value
+            : M_CALL(m, value.kind == M_RECORD ? "Record.FieldValues" : "Table.ToRecords", value));
     M_LET(found, m_list_raw(m, m_list_filter(members.list, holds_text, state).list, 0));
     return m_logical(found.kind != M_ABSENT);
 }
@@ -97,7 +106,9 @@ static m_value list_find_text(const m_call *call) {
 static m_value list_matches(const m_call *call) {
     bool has_condition = g_str_has_prefix(call->builtin->name, "List.Matches");
     M_EACH (item, call->m, call->arguments[0].list) {
-        M_LET(answer, m_expect(call->m, has_condition ? apply(call->m, call->arguments[1], item) : item, M_LOGICAL));
+        M_LET(answer,
+              m_expect(call->m, has_condition ? apply(call->m, call->arguments[1], item) : item,
+                       M_LOGICAL));
         if (answer.logical == call->variant) {
             return m_logical(call->variant);
         }
@@ -158,19 +169,27 @@ static m_value list_zip(const m_call *call) {
 }
 
 const m_builtin m_list_transform_builtins[] = {
-    {"List.Accumulate", "(list as list, seed as any, accumulator as function) as any", list_accumulate},
+    {"List.Accumulate", "(list as list, seed as any, accumulator as function) as any",
+     list_accumulate},
     {"List.AllTrue", "(list as list) as logical", list_matches, .variant = false},
     {"List.AnyTrue", "(list as list) as logical", list_matches, .variant = true},
     {"List.Buffer", "(list as list) as list", list_buffer},
     {"List.Combine", "(lists as list) as list", list_combine},
     {"List.FindText", "(list as list, text as text) as list", list_find_text},
-    {"List.MatchesAll", "(list as list, condition as function) as logical", list_matches, .variant = false},
-    {"List.MatchesAny", "(list as list, condition as function) as logical", list_matches, .variant = true},
+    {"List.MatchesAll", "(list as list, condition as function) as logical", list_matches,
+     .variant = false},
+    {"List.MatchesAny", "(list as list, condition as function) as logical", list_matches,
+     .variant = true},
     {"List.RemoveNulls", "(list as list) as list", list_remove_nulls},
-    {"List.ReplaceValue", "(list as list, oldValue as any, newValue as any, replacer as function) as list", .definition = "List.Transform(list, each replacer(_, oldValue, newValue))"},
+    {"List.ReplaceValue",
+     "(list as list, oldValue as any, newValue as any, replacer as function) as list",
+     .definition = "List.Transform(list, each replacer(_, oldValue, newValue))"},
     {"List.Select", "(list as list, selection as function) as list", list_select},
     {"List.Transform", "(list as list, transform as function) as list", list_transform},
-    {"List.TransformMany", "(list as list, collectionTransform as function, resultTransform as function) as list", .definition = "List.Combine(List.Transform(list, (item) => List.Transform(collectionTransform(item), each resultTransform(item, _))))"},
+    {"List.TransformMany",
+     "(list as list, collectionTransform as function, resultTransform as function) as list",
+     .definition = "List.Combine(List.Transform(list, (item) => "
+                   "List.Transform(collectionTransform(item), each resultTransform(item, _))))"},
     {"List.Zip", "(lists as list) as list", list_zip},
     {NULL},
 };

@@ -9,6 +9,9 @@ KNOWN_DIFFERENCES = {
     # A record's type lists its fields, as Type.RecordFields needs. These expect `type record`.
     "Value.Type/3",
     "spec-types/4",
+    # Reading web pages fails by name.
+    "Html.Table/1",
+    "Html.Table/2",
 }
 
 

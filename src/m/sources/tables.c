@@ -54,10 +54,27 @@ static m_value invoke_vendor(m_session *m, const m_function *self, const m_value
     return source_bound_database(&(m_call){m, arguments, self->builtin->variant, self->builtin});
 }
 
+// What the service has and weft lacks. It must not pass for a misspelling, which `try` would hide.
+static m_value refuse_if_lacking(const char *name) {
+    static const char *const patterns[] = {
+        "Html.Table",       "Web.Page",   "Web.BrowserContents",
+        "Cube.?*",          "*Action.?*", "AnalysisServices.?*",
+        "PowerPlatform.?*", "PowerBI.?*", "?*.Database",
+        "?*.Contents",      "?*.Tables",  "?*.Feed",
+        "?*.DataSource",    "?*.Cubes",
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++) {
+        if (g_pattern_match_simple(patterns[i], name)) {
+            return m_fail_fatally(WEFT_UNSUPPORTED, "weft does not have %s", name);
+        }
+    }
+    return M_ABSENT_VALUE;
+}
+
 m_value m_library_fallback(G_GNUC_UNUSED m_session *m, const char *name) {
     static const bool optional[SOURCE_MOST_ARGUMENTS] = {true, true, true, true, true};
     if (find_vendor(name) < 0) {
-        return M_ABSENT_VALUE;
+        return refuse_if_lacking(name);
     }
     const m_type *parameters =
         m_table_type(M_NAMES("server", "second", "third", "fourth", "fifth"), NULL);

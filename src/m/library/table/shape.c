@@ -81,15 +81,22 @@ typedef struct {
     const table_column *columns;
 } projecting;
 
+// A cell is computed when a later step reads it, but its error belongs to this one.
+static m_value compute_cell(m_session *m, m_value pointer, m_value argument) {
+    const table_column *column = (const table_column *)pointer.thunk;
+    return m_placed(column->compute(m, column->operand, argument), column->place);
+}
+
 static m_value next_projected(m_session *m, m_rows *rows) {
     const projecting *self = (projecting *)rows;
     TABLE_PULL(row, m, rows);
     m_value result = table_new_row(self->step.names);
     m_value *cells = result.record->values;
     for (size_t i = 0, count = self->step.names->count; i < count; i++) {
-        const table_column *column = &self->columns[i];
+        table_column *column = (table_column *)&self->columns[i];
         if (column->compute) {
-            cells[i] = m_delay(column->compute, column->operand,
+            column->place = rows->place;
+            cells[i] = m_delay(compute_cell, m_pointer(column),
                                column->source < 0 ? row : row.record->values[column->source]);
         } else if (column->source >= 0) {
             cells[i] = row.record->values[column->source];

@@ -46,6 +46,7 @@ typedef struct {
     // source), when it is needed. Otherwise it is the source's cell, or null.
     m_delayed compute;
     m_value operand;
+    const m_node *place; // The step's, once it is read.
 } table_column;
 
 // Starts zeroed.

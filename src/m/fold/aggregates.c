@@ -41,10 +41,12 @@ static fold_term *in_any_row(folding *f, const fold_cell *group, fold_term *cond
     return condition ? fold_is_true(f, gather_one(f, group, "bool_or($1)", condition)) : NULL;
 }
 
-// SQL would put NaN at the other end.
-static fold_term *unless_nan(folding *f, const fold_cell *group, fold_term *item,
-                             fold_term *result) {
-    fold_term *has_nan = in_any_row(f, group, fold_is_nan(f, item));
+// SQL would put NaN at the other end. So its greatest value shows a NaN, at no further cost.
+static fold_term *unless_nan(folding *f, const fold_cell *group, fold_term *item, fold_term *result,
+                             bool is_greatest) {
+    fold_term *is_nan = fold_is_nan(f, item);
+    fold_term *has_nan =
+        is_nan && is_greatest ? fold_is_nan(f, result) : in_any_row(f, group, is_nan);
     return has_nan ? fold_choose(f, fold_check(f, has_nan), result,
                                  fold_cast(f, NULL, result->expression.type))
                    : result;
@@ -95,7 +97,9 @@ static fold_cell *extreme(const aggregation *self, const char *sql, const char *
                           ? gather(self->f, self->group, item->expression.type, text_sql,
                                    FOLD_TERMS(item, fold_text_order(self->f, item)))
                           : gather_one(self->f, self->group, sql, item);
-    return fold_of_term(self->item->kind, unless_nan(self->f, self->group, item, best), NULL);
+    bool is_greatest = g_str_has_prefix(sql, "max(");
+    return fold_of_term(self->item->kind, unless_nan(self->f, self->group, item, best, is_greatest),
+                        NULL);
 }
 
 static fold_cell *least(const aggregation *self) {
@@ -117,7 +121,7 @@ static fold_cell *median(const aggregation *self) {
     fold_term *middle =
         FOLD_SQL(f, TYPE_DOUBLE, "CASE WHEN $3 % 2 = 1 THEN $1 ELSE ($1 - $2) / 2 END", lower,
                  upper, count_present(self)->value);
-    return fold_of_term(M_NUMBER, unless_nan(f, self->group, item, middle), NULL);
+    return fold_of_term(M_NUMBER, unless_nan(f, self->group, item, middle, false), NULL);
 }
 
 static fold_cell *joined_text(const aggregation *self) {

@@ -224,7 +224,7 @@ typedef struct {
     const char *claim; // Such as "Int64.Type", or NULL.
     m_value function;  // Converts one value.
 } fold_conversion;
-fold_cell *fold_convert(folding *f, fold_cell *cell, const fold_conversion *how);
+fold_cell *fold_convert(folding *f, fold_cell *given, const fold_conversion *how);
 // Where a filter keeps a row. Adds to *fails where it raises an error.
 fold_cell *fold_condition(folding *f, m_value function, fold_cell *row, fold_term **fails);
 

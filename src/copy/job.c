@@ -156,6 +156,14 @@ static weft_status run_table_with_retry(const workspace_item *job, const copy_ca
     return status;
 }
 
+// Neither a commit key nor a watermark would stop a second attempt from adding the rows again.
+static bool appends_without_key(const workspace_item *job, const json_object *activity) {
+    const json_object *sink = json_path(activity, "typeProperties.sink");
+    return !is_incremental(job, activity) && is_named(sink, "writeBehavior", "insert") &&
+           !is_named(sink, "datasetSettings.type", "LakehouseTable") &&
+           !json_path(sink, "datasetSettings.typeProperties.location");
+}
+
 weft_status copy_run_job(const copy_call *call, const workspace_item *job, json_object *output,
                          weft_error *err) {
     static const char *const totals[] = {"dataRead",     "dataWritten", "filesRead",
@@ -169,6 +177,7 @@ weft_status copy_run_job(const copy_call *call, const workspace_item *job, json_
     g_autoptr(json_object) activities = copy_job_activities(job);
     json_object *tables = json_object_new_array();
     json_set(output, "tables", tables);
+    bool has_appended = false; // Then doing the whole job again is not safe.
     JSON_EACH_ITEM (activity, activities) {
         json_object *table = json_object_new_object();
         json_object_array_add(tables, table);
@@ -182,8 +191,11 @@ weft_status copy_run_job(const copy_call *call, const workspace_item *job, json_
                           key,
                           call->outcome_unknown};
         if (run_table_with_retry(job, &copy, table, err) != WEFT_OK) {
+            err->code =
+                has_appended && err->code != WEFT_CANCELLED ? WEFT_UNKNOWN_OUTCOME : err->code;
             return error_context(err, "while copying '%s'", json_text(table, "name", ""));
         }
+        has_appended |= appends_without_key(job, activity);
         for (size_t i = 0; i < ARRAY_LENGTH(totals); i++) {
             json_set_integer(output, totals[i],
                              json_integer(output, totals[i], 0) +

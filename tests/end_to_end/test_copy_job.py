@@ -118,6 +118,18 @@ def test_from_a_database_to_a_database(lake, postgres):
     assert postgres("SELECT id FROM kept ORDER BY id") == [(1,), (2,)]
 
 
+def test_a_rerun_does_not_append_a_finished_table_again(lake, postgres):
+    configure(lake.weft, connections={"erp": postgres.binding})
+    postgres("CREATE TABLE kept (n bigint)")
+    load(lake, "a", "n\n1\n")
+    for destination in (LAKE_TABLE, ("AzureSqlTable", DATABASE)):
+        tables = [(table("a"), table("kept")), (table("missing"), table("kept"))]
+        write_job(lake, LAKE_TABLE, destination, *tables)
+        lake.weft.fails("rerun", lake.weft.json("run", "job", status=1)["runId"])
+    assert table_rows(lake.tables / "kept") == [{"n": 1}]
+    assert postgres("SELECT n FROM kept") == [(1,)]
+
+
 @pytest.mark.parametrize(
     ("source", "destination", "expected"),
     [

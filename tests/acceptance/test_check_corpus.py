@@ -12,6 +12,8 @@ KNOWN_FAULTS = {
     ("microsoft+AzureSynapseEndToEndDemo", "expression-syntax", "Source_DataPrep_DS"),
     # The template leaves the procedure's name to be filled in.
     ("Azure+Azure-DataFactory+45", "invalid-definition", "DeltaCopyfromDB_using_ControlTable"),
+    # The item has no mashup.pq.
+    ("microsoft+fabric-cicd", "invalid-definition", "Hello Dataflow"),
     # Both depend on an activity that was renamed or removed.
     ("Azure-Player+azure.datafactory.tools+1", "unknown-activity", "Multiple Waits"),
     ("Planning-Inspectorate+odw-synapse-workspace", "unknown-activity", "rel_1273_s51"),

@@ -12,9 +12,10 @@ def test_members_see_each_other_and_the_intrinsic_records(weft):
         shared #"c d" = #sections[Main][a] + #shared[a];
         count = (n) => if n = 0 then 0 else 1 + count(n - 1);
         three = count(3);
-        hidden = try Expression.Evaluate("Main!b") otherwise "unseen";"""
-    members = evaluate(weft, document)["value"]
-    assert [members[name] for name in ("a", "c d", "three", "hidden")] == [4, 8, 3, "unseen"]
+        hidden = try Expression.Evaluate("Main!b") otherwise "unseen";
+        all = {a, #"c d", three, hidden};"""
+    answer = weft.json("eval", "--lang", "m", "--query", "all", document)
+    assert answer == {"value": [4, 8, 3, "unseen"]}
 
 
 @pytest.mark.parametrize(

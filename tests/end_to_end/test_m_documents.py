@@ -14,8 +14,7 @@ def test_members_see_each_other_and_the_intrinsic_records(weft):
         three = count(3);
         hidden = try Expression.Evaluate("Main!b") otherwise "unseen";
         all = {a, #"c d", three, hidden};"""
-    answer = weft.json("eval", "--lang", "m", "--query", "all", document)
-    assert answer == {"value": [4, 8, 3, "unseen"]}
+    assert evaluate(weft, document, "--query", "all") == {"value": [4, 8, 3, "unseen"]}
 
 
 @pytest.mark.parametrize(

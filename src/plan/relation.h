@@ -32,6 +32,8 @@ struct relation_expression {
     const char *sql;
     // The same for PostgreSQL and other databases, in standard SQL; NULL if there is none.
     const char *standard_sql;
+    // The same for Spark, whether or not it is a kernel here; NULL if there is none.
+    const char *spark_sql;
     relation_kernel kernel; // A call may have one too, for a route that runs no SQL.
     const void *data;
     // It stops the run for some rows. A filter, key or aggregate that holds such an expression must

@@ -82,6 +82,7 @@ weft_status error_copy(weft_error *to, const weft_error *from) {
         .where = {g_strdup(from->where.file), from->where.line, from->where.column},
         .hint = g_strdup(from->hint),
         .context = from->context ? g_string_new(from->context->str) : NULL,
+        .server = from->server,
     };
     return error_move(to, &copy);
 }

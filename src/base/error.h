@@ -43,6 +43,13 @@ typedef struct {
     int64_t column; // From 1; 0 if unknown.
 } source_place;
 
+// What T-SQL tells of an error. All is zero for any other.
+typedef struct {
+    int32_t number, severity, state;
+    int32_t line;          // In the batch or the procedure.
+    const char *procedure; // Interned; may be NULL.
+} server_error;
+
 // Starts zeroed: `g_auto(weft_error) err = {0};`.
 typedef struct {
     weft_status code;   // Callers branch on this, never on the text.
@@ -50,6 +57,7 @@ typedef struct {
     source_place where; // The place in the user's file, if there is one.
     char *hint;         // What the user can do about it.
     GString *context;   // A "while ..." line from each error_context call, innermost first.
+    server_error server;
 } weft_error;
 
 void error_describe(weft_error *err, weft_status code, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -187,7 +187,7 @@ weft_status postgres_wait(postgres_connection *connection, bool to_write, weft_e
     return PQconsumeInput(connection->link) ? WEFT_OK : postgres_lost(connection, err);
 }
 
-static weft_status server_error(const PGresult *result, weft_error *err) {
+static weft_status describe_failure(const PGresult *result, weft_error *err) {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
     const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
@@ -224,7 +224,7 @@ weft_status postgres_next_result(postgres_connection *connection, PGresult **out
     for (PGresult *rest = NULL; await_result(connection, &rest, &ignored) == WEFT_OK && rest;) {
         PQclear(rest);
     }
-    return server_error(result, err);
+    return describe_failure(result, err);
 }
 
 weft_status postgres_last_result(postgres_connection *connection, PGresult **last,

@@ -94,6 +94,11 @@ typedef struct {
     // is bad and no value null: a short or blank row is filled with empty text, and a long one is
     // cut.
     const json_object *lenient;
+    // T-SQL's rules, or NULL: {columns, allowsMore, allowsFewer}. There are so many columns
+    // whatever the first row has, missing fields are null, and blank lines count among those
+    // skipped.
+    const json_object *positional;
+    bool allows_more, allows_fewer;
     guint warned; // A bit for each loss that a lenient reader has told of.
     convert_rules *rules;
     GPtrArray *warnings; // Held until rows are read: the caller may yet open it with other types.
@@ -125,6 +130,7 @@ typedef struct {
     uint32_t rows[BATCH_ROWS];
     text_row places[BATCH_ROWS];
     uint8_t failed[BATCH_ROWS];
+    bool has_short_rows;
     size_t counted_bytes; // How far into the window lines were counted, to place a bad row.
     int64_t counted_lines;
 } text_piece;

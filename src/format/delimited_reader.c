@@ -43,8 +43,9 @@ static weft_status drop_failed_rows(text_piece *piece, arena *memory, record_bat
         }
         // A quote that is never closed has swallowed the rest of the file, which is not one row.
         if (explain_row(piece, i, memory, err) == WEFT_CORRUPT || !skipper) {
-            g_autofree char *advice =
-                err->code == WEFT_TYPE ? NULL : layout_advise(&reader->layout, reader->sample);
+            g_autofree char *advice = err->code == WEFT_TYPE || reader->positional
+                                          ? NULL
+                                          : layout_advise(&reader->layout, reader->sample);
             return advice ? error_hint(err, "%s", advice) : err->code;
         }
         byte_span text =
@@ -157,7 +158,7 @@ static weft_status pass_rows(delimited_reader *reader, const text_dialect *diale
             if (count == 0 && !(is_blank && to_next)) {
                 break;
             }
-            count -= !is_blank;
+            count -= !is_blank || (reader->positional && count > 0);
         }
         more = row > 0 && row == tokens->row_count;
         pass_text(reader, tokens->rows[row].start);
@@ -215,6 +216,20 @@ static weft_status guess_layout(delimited_reader *reader, weft_error *err) {
     return WEFT_OK;
 }
 
+// Otherwise the whole file would be one row, which a skipped header would take with it.
+static weft_status check_row_ending(const delimited_reader *reader, weft_error *err) {
+    byte_span text = reader->sample.text;
+    const char *line_feed = memchr(text.data, '\n', text.length);
+    if (reader->layout.dialect.ending != ROWS_BY_CRLF || !line_feed ||
+        memmem(text.data, text.length, "\r\n", 2)) {
+        return WEFT_OK;
+    }
+    error_describe(err, WEFT_SYNTAX,
+                   "the file's lines end in a line feed alone, but the row terminator is CR LF");
+    error_hint(err, "give ROWTERMINATOR = '0x0A'; the default and '\\n' both mean CR LF");
+    return error_at(err, reader->splitter.address, 1, 0);
+}
+
 static weft_status find_layout(delimited_reader *reader, weft_error *err) {
     const format_options *options = reader->options;
     text_layout *layout = &reader->layout;
@@ -230,6 +245,10 @@ static weft_status find_layout(delimited_reader *reader, weft_error *err) {
     if (skipped < 0) {
         return error_set(err, WEFT_INVALID, "skipLineCount must not be negative");
     }
+    if (reader->positional) {
+        TRY(keep_sample(reader, err));
+        TRY(check_row_ending(reader, err));
+    }
     // Skipped lines are not part of the table, so a quote in one opens nothing.
     text_dialect lines = layout->dialect;
     lines.quote = lines.escape = lines.delimiter[0] = '\0';
@@ -238,7 +257,9 @@ static weft_status find_layout(delimited_reader *reader, weft_error *err) {
     if (options->infer) {
         TRY(guess_layout(reader, err));
     }
-    return pass_rows(reader, &layout->dialect, layout->title_rows, true, err);
+    // In one column, a blank line is a null.
+    bool keeps_blanks = json_integer(reader->positional, "columns", 0) == 1;
+    return pass_rows(reader, &layout->dialect, layout->title_rows, !keeps_blanks, err);
 }
 
 static weft_status add_column(delimited_reader *reader, byte_span cell, GHashTable *names,
@@ -320,6 +341,18 @@ static void name_lenient_columns(delimited_reader *reader) {
     }
 }
 
+static void name_positional_columns(delimited_reader *reader) {
+    const text_tokens *tokens = &reader->splitter_tokens;
+    int64_t first = tokens->row_count > 0 ? (int64_t)tokens_field_count(tokens, 0) : 1;
+    int64_t width = json_integer(reader->positional, "columns", first);
+    for (int64_t i = 0; i < MIN(width, MOST_COLUMNS); i++) {
+        g_autofree char *name = g_strdup_printf("C%d", (int)i + 1);
+        field_add(reader->schema, field_new(name, TYPE_STRING));
+    }
+    reader->allows_more = json_flag(reader->positional, "allowsMore", false);
+    reader->allows_fewer = json_flag(reader->positional, "allowsFewer", false);
+}
+
 static weft_status name_columns(delimited_reader *reader, weft_error *err) {
     weft_status status = reader->splitter_tokens.row_count > 0 ? read_header(reader, err) : WEFT_OK;
     // A wrong setting often fails no row: it leaves one column, or none but the header.
@@ -341,6 +374,8 @@ static weft_status find_columns(delimited_reader *reader, weft_error *err) {
                         TOKENS_FASTEST, tokens, err));
     if (reader->lenient) {
         name_lenient_columns(reader);
+    } else if (reader->positional) {
+        name_positional_columns(reader);
     } else {
         TRY(name_columns(reader, err));
     }
@@ -362,6 +397,7 @@ weft_status delimited_open_reader(storage_input *input, const format_options *op
         .options = options,
         .null_text = json_text(options->settings, "nullValue", ""),
         .lenient = json_member(options->settings, "lenient"),
+        .positional = json_member(options->settings, "positional"),
         .schema = schema_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };

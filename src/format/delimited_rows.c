@@ -42,6 +42,7 @@ static bool has_right_shape(const text_piece *piece, size_t row) {
     size_t count = tokens_field_count(&piece->tokens, row);
     size_t width = piece->reader->schema->child_count;
     return count == width ||
+           (count > width ? piece->reader->allows_more : piece->reader->allows_fewer) ||
            (count > width && piece->reader->options->infer && fields_are_empty(piece, row, width));
 }
 
@@ -52,12 +53,14 @@ static bool is_valid_text(byte_span text) {
 static void select_rows(text_piece *piece) {
     const text_tokens *tokens = &piece->tokens;
     size_t width = piece->reader->schema->child_count, count = 0, row = piece->next_row;
+    piece->has_short_rows = false;
     for (; row < tokens->row_count && count < BATCH_ROWS; row++) {
         text_row place = tokens->rows[row];
         bool is_usual = tokens_field_count(tokens, row) == width &&
                         tokens->ends[place.first_field] > place.start;
         if (G_LIKELY(is_usual) || !is_blank(piece, row)) {
             piece->failed[count] = !is_usual && !has_right_shape(piece, row);
+            piece->has_short_rows |= !is_usual && tokens_field_count(tokens, row) < width;
             piece->rows[count++] = (uint32_t)row;
         }
     }
@@ -98,10 +101,12 @@ static bool gather_fields(const text_piece *piece, size_t column, byte_span *res
     const text_tokens tokens = piece->tokens;
     const char *text = piece_text(piece);
     size_t count = piece->row_count, shortest = SIZE_MAX;
-    if (G_UNLIKELY(tokens.skips_space || memchr(piece->failed, 1, count))) {
+    if (G_UNLIKELY(tokens.skips_space || piece->has_short_rows ||
+                   memchr(piece->failed, 1, count))) {
         for (size_t i = 0; i < count; i++) {
-            spans[i] = piece->failed[i] ? (byte_span){text, 0}
-                                        : tokens_field(&tokens, text, piece->places[i], column);
+            spans[i] = piece->failed[i] || column >= tokens_field_count(&tokens, piece->rows[i])
+                           ? (byte_span){text, 0}
+                           : tokens_field(&tokens, text, piece->places[i], column);
         }
         return true;
     }
@@ -274,6 +279,11 @@ static weft_status refuse_shape(text_piece *piece, size_t row, weft_error *err) 
     const delimited_reader *reader = piece->reader;
     size_t count = tokens_field_count(&piece->tokens, row), width = reader->schema->child_count;
     g_autofree char *shown = text_excerpt(tokens_row(&piece->tokens, piece_text(piece), row));
+    if (reader->positional) {
+        error_describe(err, WEFT_SYNTAX, "the row has %zu field%s, not %zu: %s", count,
+                       count == 1 ? "" : "s", width, shown);
+        return piece_locate(piece, row, (int)MIN(count - 1, width), err);
+    }
     error_describe(err, WEFT_SYNTAX, "the row has %zu column%s where the %s has %zu%s: %s", count,
                    count == 1 ? "" : "s", reader->layout.has_header ? "header" : "first row", width,
                    count > width ? " (DelimitedTextMoreColumnsThanDefined)" : "", shown);

@@ -76,9 +76,7 @@ const char *binding_service_url(const json_object *service) {
     return NULL;
 }
 
-// The storage account or server that a linked service reaches, or NULL. Blob and Data Lake
-// endpoints of one account give the same name.
-static char *account_of(const json_object *service) {
+char *binding_account_of(const json_object *service) {
     const char *url = binding_service_url(service);
     const char *host = url ? strstr(url, "://") + strlen("://") : json_text(service, "host", NULL);
     if (host && !strpbrk(host, "@[")) {
@@ -97,12 +95,21 @@ static const json_object *declared_service(const workspace *project, const char 
     return found ? json_member(item->definition, "typeProperties") : NULL;
 }
 
+char *binding_account(const workspace *project, const char *key) {
+    return binding_account_of(declared_service(project, key));
+}
+
+weft_status binding_for_account(const workspace *project, const char *key, json_object **out,
+                                weft_error *err) {
+    return binding_resolve(project, key, declared_service(project, key), out, err);
+}
+
 // The `path` of another folder that stands for the same account, or NULL.
 static const char *shared_path(const workspace *project, const char *account) {
     JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
         const char *path = json_text(JSON_VALUE(member), "path", NULL);
         if (path && has_type(JSON_VALUE(member), "folder")) {
-            g_autofree char *other = account_of(declared_service(project, JSON_NAME(member)));
+            g_autofree char *other = binding_account(project, JSON_NAME(member));
             if (g_strcmp0(other, account) == 0) {
                 return path;
             }
@@ -119,9 +126,10 @@ static char *default_path(const workspace *project, const json_object *binding, 
     if (!has_type(binding, "folder") && !has_type(binding, "tables")) {
         return NULL;
     }
-    g_autofree char *account = has_type(binding, "folder")
-                                   ? account_of(service ? service : declared_service(project, key))
-                                   : NULL;
+    g_autofree char *account =
+        has_type(binding, "folder")
+            ? binding_account_of(service ? service : declared_service(project, key))
+            : NULL;
     const char *shared = account ? shared_path(project, account) : NULL;
     if (shared) {
         return g_strdup(shared);
@@ -207,8 +215,8 @@ static char *comparable_address(const char *address) {
     return g_string_free(text, FALSE);
 }
 
-weft_status workspace_binding_for_address(const workspace *project, const char *address,
-                                          json_object **out, weft_error *err) {
+const char *binding_key_for_address(const workspace *project, const char *address,
+                                    size_t *remaining) {
     g_autofree char *wanted = comparable_address(address);
     const char *best = NULL;
     const char *longest = NULL;
@@ -225,8 +233,16 @@ weft_status workspace_binding_for_address(const workspace *project, const char *
             }
         }
     }
+    *remaining = longest ? strlen(longest) : 0;
+    return best;
+}
+
+weft_status workspace_binding_for_address(const workspace *project, const char *address,
+                                          json_object **out, weft_error *err) {
+    size_t remaining = 0;
+    const char *key = binding_key_for_address(project, address, &remaining);
     *out = NULL;
-    return best ? workspace_binding(project, best, out, err) : WEFT_OK;
+    return key ? workspace_binding(project, key, out, err) : WEFT_OK;
 }
 
 const char *workspace_below_binding(const workspace *project, const char *url) {

@@ -65,6 +65,25 @@ MUST_USE weft_status binding_resolve(const workspace *project, const char *key,
                                      weft_error *err);
 // The address that a linked service's typeProperties give, or NULL.
 const char *binding_service_url(const json_object *service);
+// The storage account or server that a linked service reaches, or NULL. Blob and Data Lake
+// endpoints of one account give the same name. The caller frees it.
+char *binding_account_of(const json_object *service);
+// The same for a connection's linked service as git declares it, and that connection's binding.
+char *binding_account(const workspace *project, const char *key);
+MUST_USE weft_status binding_for_account(const workspace *project, const char *key,
+                                         json_object **out, weft_error *err);
+// The connection whose key or `url` an address lies under, or NULL, and how many bytes follow that.
+const char *binding_key_for_address(const workspace *project, const char *address,
+                                    size_t *remaining);
+// A folder of a bound connection. `name` is for errors.
+MUST_USE weft_status location_open_bound(const workspace *project, const json_object *binding,
+                                         const char *name, const char *below, storage **out,
+                                         weft_error *err);
+// The store that holds a lakehouse's Files/... or Tables/..., after `shortcuts`, and the path
+// there.
+MUST_USE weft_status location_open_in_lakehouse(const workspace *project, const char *lakehouse,
+                                                const char *path, storage **out, char **below,
+                                                weft_error *err);
 // A lakehouse's own binding, or that of its folder in the data folder.
 MUST_USE weft_status binding_for_lakehouse(const workspace *project, const char *name,
                                            json_object **out, weft_error *err);

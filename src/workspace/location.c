@@ -30,8 +30,9 @@ static weft_status open_bare_address(const workspace *project, const char *addre
     return open_routed(project, address, binding, out, err);
 }
 
-static weft_status open_bound(const workspace *project, const json_object *binding,
-                              const char *name, const char *below, storage **out, weft_error *err) {
+weft_status location_open_bound(const workspace *project, const json_object *binding,
+                                const char *name, const char *below, storage **out,
+                                weft_error *err) {
     const char *type = json_text(binding, "type", "");
     const char *address = json_text(binding, strcmp(type, "folder") == 0 ? "path" : "url", NULL);
     if (!g_strv_contains((const char *[]){"folder", "azure", "s3", "sftp", "http", NULL}, type)) {
@@ -95,7 +96,7 @@ static weft_status open_table(const workspace *project, const char *lakehouse,
         *is_shortcut = target != NULL;
     }
     if (!target) {
-        return open_bound(project, binding, lakehouse, path, out, err);
+        return location_open_bound(project, binding, lakehouse, path, out, err);
     }
     g_autoptr(storage) root = NULL;
     TRY(open_shortcut(project, target, &root, err));
@@ -110,11 +111,32 @@ weft_status workspace_table_store(const workspace *project, const char *lakehous
     return open_table(project, lakehouse, binding, schema, table, out, is_shortcut, err);
 }
 
+weft_status location_open_in_lakehouse(const workspace *project, const char *lakehouse,
+                                       const char *path, storage **out, char **below,
+                                       weft_error *err) {
+    bool in_dbo = g_ascii_strncasecmp(path, "Tables/dbo/", strlen("Tables/dbo/")) == 0;
+    g_autofree char *plain =
+        in_dbo ? g_strconcat("Tables/", path + strlen("Tables/dbo/"), NULL) : g_strdup(path);
+    const char *rest = plain;
+    const char *inside = NULL;
+    const char *target = find_shortcut(project, lakehouse, plain, &inside);
+    if (target) {
+        TRY(open_shortcut(project, target, out, err));
+        rest = inside;
+    } else {
+        g_autoptr(json_object) binding = NULL;
+        TRY(binding_for_lakehouse(project, lakehouse, &binding, err));
+        TRY(location_open_bound(project, binding, lakehouse, "", out, err));
+    }
+    *below = g_strdup(rest);
+    return WEFT_OK;
+}
+
 weft_status workspace_tables_folder(const workspace *project, const char *lakehouse, storage **out,
                                     weft_error *err) {
     g_autoptr(json_object) binding = NULL;
     TRY(binding_for_lakehouse(project, lakehouse, &binding, err));
-    return open_bound(project, binding, lakehouse, "Tables", out, err);
+    return location_open_bound(project, binding, lakehouse, "Tables", out, err);
 }
 
 weft_status workspace_locate_table(const workspace *project, const workspace_dataset *dataset,
@@ -155,7 +177,7 @@ weft_status workspace_open_address(const workspace *project, const char *address
         TRY(workspace_binding(project, first, &binding, err));
     }
     if (binding) {
-        return open_bound(project, binding, first, below, out, err);
+        return location_open_bound(project, binding, first, below, out, err);
     }
     g_auto(GStrv) names = g_strsplit(address, ".", 4);
     size_t count = g_strv_length(names);
@@ -268,8 +290,8 @@ static weft_status open_lakehouse_files(const workspace *project,
     const char *rest = NULL;
     const char *target = find_shortcut(project, connection->lakehouse, path, &rest);
     if (!target) {
-        return open_bound(project, connection->binding, connection->lakehouse, top, &out->store,
-                          err);
+        return location_open_bound(project, connection->binding, connection->lakehouse, top,
+                                   &out->store, err);
     }
     out->selection.folder = *rest ? g_string_chunk_insert(out->text, rest) : NULL;
     return open_shortcut(project, target, &out->store, err);
@@ -320,6 +342,6 @@ weft_status workspace_locate_files(const workspace *project, const workspace_dat
     const char *list = out->selection.list_path; // The editor writes its container in front.
     const char *inside = list && container ? configuration_after_prefix(list, container) : NULL;
     out->selection.list_path = inside && *inside ? inside + 1 : list;
-    return open_bound(project, connection->binding, connection->name, container ? container : "",
-                      &out->store, err);
+    return location_open_bound(project, connection->binding, connection->name,
+                               container ? container : "", &out->store, err);
 }

@@ -178,6 +178,14 @@ MUST_USE weft_status workspace_tables_folder(const workspace *project, const cha
 // The binding whose `url` an address lies under, or NULL: the credentials for a bare URL.
 MUST_USE weft_status workspace_binding_for_address(const workspace *project, const char *address,
                                                    json_object **out, weft_error *err);
+// The store that is bound to an address in a storage account or in OneLake, in any of its
+// spellings, and the path there, which may have wildcards and which the caller frees. It opens
+// nothing that weft.json does not name, other than a lakehouse.
+MUST_USE weft_status workspace_open_storage_url(const workspace *project, const char *address,
+                                                storage **out, char **path, weft_error *err);
+// The address at which the service would know a connection's account or lakehouse. The caller
+// frees it.
+char *workspace_storage_url(const workspace_connection *connection);
 // The rest of a URL after the key of `connections` that it begins with, or else after its host.
 const char *workspace_below_binding(const workspace *project, const char *url);
 // The URL with an `http` binding's own "url" in place of that prefix. The caller frees it.

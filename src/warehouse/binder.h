@@ -14,6 +14,10 @@ typedef struct {
     const char *name; // NULL if it has none.
     const bound_expression *value;
     const catalog_column *stored; // The table's column that it is, as it stands; or NULL.
+    // With `stored`: its table, and a `row_id` as below. They tell the tables of a joining view
+    // apart.
+    const catalog_object *table;
+    const char *row_id;
 } bound_column;
 
 // One table of a FROM clause, or `inserted` or `deleted`.
@@ -41,6 +45,7 @@ struct binder_scope {
     bool wants_row_ids;
     struct bound_common_table *common_tables; // query/'s.
     struct query_grouping *grouping;          // query/'s.
+    int expansions;                           // query/'s: how many views it lies in.
 };
 
 // scalar/

@@ -64,6 +64,7 @@ struct warehouse_session {
     tsql_value identity;  // @@IDENTITY.
     json_object *context; // SESSION_CONTEXT: keys to text.
     struct procedure_state *procedures;
+    struct query_foreign_table *foreign_tables;
 };
 
 // One execution of one statement.

@@ -21,8 +21,8 @@ MUST_USE weft_status stream_open(const relation *node, const column_request *req
 MUST_USE weft_status scan_open_columns(const relation *node, const column_request *request,
                                        row_reader **out, weft_error *err);
 row_reader *concatenation_open(const relation *node, const column_request *request);
-MUST_USE weft_status query_open(const relation *node, const column_request *request,
-                                row_reader **out, weft_error *err);
+MUST_USE weft_status relation_query_open(const relation *node, const column_request *request,
+                                         row_reader **out, weft_error *err);
 // The caller frees it.
 char *query_explain(const relation *node, const weft_task *task);
 // The request's columns of a node. The caller frees it.

@@ -135,8 +135,8 @@ static relation_test choose_tables(const weft_task *task) {
     return task_get_limits(task)->force_duckdb ? has_no_input : stream_can_read;
 }
 
-weft_status query_open(const relation *node, const column_request *request, row_reader **out,
-                       weft_error *err) {
+weft_status relation_query_open(const relation *node, const column_request *request,
+                                row_reader **out, weft_error *err) {
     query_reader *self = relay_new(sizeof *self, field_copy(node->schema));
     g_autoptr(row_reader) reader = &self->relay.reader;
     self->relay.clear = clear_query;

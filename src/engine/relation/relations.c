@@ -58,7 +58,7 @@ weft_status relation_open(const workspace *project, const relation *rows, bool i
         columns[request.count] = request.count;
     }
     if (strcmp(relation_route(rows, NULL, task).name, "duckdb") == 0) {
-        return query_open(rows, &request, out, err);
+        return relation_query_open(rows, &request, out, err);
     }
     relay_reader *named = relay_new(sizeof *named, field_copy(rows->schema));
     g_autoptr(row_reader) reader = &named->reader;

@@ -1,0 +1,143 @@
+// Where rows enter DuckDB, and where they leave it.
+#include "warehouse/query/query.h"
+
+#include <string.h>
+
+typedef struct query_foreign_table foreign_table;
+struct query_foreign_table {
+    const char *name;
+    duck_table *table;
+    warehouse_session *session;
+    foreign_table *next;
+};
+
+// Unique among the statements of a session that run inside one another.
+static const char *foreign_name(statement_run *run) {
+    return statement_print(run, "w%" G_GSIZE_MODIFIER "x_%d", GPOINTER_TO_SIZE(run),
+                           run->next_alias++);
+}
+
+static weft_status find_foreign_table(void *session, const char *const *names, duck_table **out,
+                                      G_GNUC_UNUSED weft_error *err) {
+    for (const foreign_table *known = ((warehouse_session *)session)->foreign_tables; known;
+         known = known->next) {
+        if (strcmp(known->name, names[0]) == 0) {
+            *out = known->table;
+        }
+    }
+    return WEFT_OK;
+}
+
+static void forget_foreign_table(void *data) {
+    foreign_table *table = data;
+    warehouse_session *session = table->session;
+    foreign_table **link = &session->foreign_tables;
+    while (*link != table) {
+        link = &(*link)->next;
+    }
+    *link = table->next;
+    if (!session->foreign_tables) { // With a resolver, each query is planned twice.
+        duck_set_resolver(store_duck(session->store), NULL, NULL);
+    }
+}
+
+const char *bind_foreign_table(statement_run *run, duck_table *table) {
+    warehouse_session *session = run->session;
+    foreign_table *entry = ARENA_NEW(run->memory, foreign_table, 1);
+    *entry = (foreign_table){foreign_name(run), table, session, session->foreign_tables};
+    session->foreign_tables = statement_keep(run, entry, forget_foreign_table);
+    duck_set_resolver(store_duck(session->store), find_foreign_table, session);
+    return entry->name;
+}
+
+const char *bind_foreign_reader(statement_run *run, row_reader *reader) {
+    const char *name = foreign_name(run);
+    g_auto(weft_error) reported_when_read = {0};
+    return duck_add_reader(store_duck(run->session->store), name, reader, &reported_when_read) ==
+                   WEFT_OK
+               ? name
+               : "unreadable";
+}
+
+// Gives a query's columns their names, and its errors their numbers.
+typedef struct {
+    row_reader base;
+    row_reader *rows;
+    data_field *schema;
+} result_reader;
+
+static weft_status claim_result(row_reader *reader, void **piece, weft_error *err) {
+    row_reader *rows = ((result_reader *)reader)->rows;
+    return rows->claim(rows, piece, err) == WEFT_OK ? WEFT_OK : bound_explain_error(err);
+}
+
+static weft_status read_result(row_reader *reader, void *piece, arena *memory, record_batch *batch,
+                               weft_error *err) {
+    row_reader *rows = ((result_reader *)reader)->rows;
+    if (rows->read(rows, piece, memory, batch, err) != WEFT_OK) {
+        return bound_explain_error(err);
+    }
+    batch->schema = reader->schema;
+    for (size_t i = 0; batch->rows > 0 && i < reader->schema->child_count; i++) {
+        batch->columns[i].field = reader->schema->children[i];
+    }
+    return WEFT_OK;
+}
+
+static void release_result(row_reader *reader, void *piece) {
+    row_reader *rows = ((result_reader *)reader)->rows;
+    rows->release(rows, piece);
+}
+
+static void close_result(row_reader *reader) {
+    result_reader *result = (result_reader *)reader;
+    row_reader_close(result->rows);
+    field_free(result->schema);
+    g_free(result);
+}
+
+static weft_status open_result(statement_run *run, const bound_query *query, const char *sql,
+                               row_reader **out, weft_error *err) {
+    const warehouse_session *session = run->session;
+    if (session->settings.most_rows > 0) {
+        sql = statement_print(run, "FROM (%s) LIMIT %" G_GINT64_FORMAT, sql,
+                              session->settings.most_rows);
+    }
+    row_reader *rows = NULL;
+    if (duck_query(store_duck(session->store), sql, &rows, err) != WEFT_OK) {
+        return bound_explain_error(err);
+    }
+    data_field *schema = schema_new();
+    for (size_t i = 0; i < query->column_count; i++) {
+        const char *name = query->columns[i].name;
+        field_add(schema, field_copy_as(rows->schema->children[i], name ? name : ""));
+    }
+    result_reader *result = g_new(result_reader, 1);
+    *result = (result_reader){
+        {schema, claim_result, read_result, .release = release_result, .close = close_result},
+        rows,
+        schema,
+    };
+    *out = &result->base;
+    return WEFT_OK;
+}
+
+weft_status query_open(statement_run *run, const bound_query *query, row_reader **out,
+                       weft_error *err) {
+    return open_result(run, query, query->sql, out, err);
+}
+
+weft_status query_export(statement_run *run, const bound_query *query, bool for_display,
+                         row_reader **out, weft_error *err) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    bool converts = false;
+    for (size_t i = 0; i < query->column_count; i++) {
+        const bound_expression *value = query->columns[i].value;
+        const char *exported = bound_export(run, value, for_display);
+        converts |= strcmp(exported, bound_text(run, value)) != 0;
+        g_string_append_printf(list, "%s%s AS e%zu", i ? ", " : "", exported, i);
+    }
+    const char *sql =
+        converts ? statement_print(run, "SELECT %s FROM (%s)", list->str, query->sql) : query->sql;
+    return open_result(run, query, sql, out, err);
+}

@@ -7,10 +7,21 @@
 typedef struct duck_session duck_session;
 
 MUST_USE weft_status duck_open(weft_task *task, duck_session **out, weft_error *err);
+// Another connection to the instance of `first`, which must outlive it. It shares attached
+// databases and global settings, and has transactions and temporary tables of its own.
+MUST_USE weft_status duck_join(const duck_session *first, weft_task *task, duck_session **out,
+                               weft_error *err);
 void duck_close(duck_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(duck_session, duck_close)
 
 MUST_USE weft_status duck_execute(duck_session *session, const char *sql, weft_error *err);
+// The same, though the task should stop: for COMMIT and ROLLBACK.
+MUST_USE weft_status duck_execute_to_end(duck_session *session, const char *sql, weft_error *err);
+// The rows that a statement changed, or a query's first value, a BIGINT. 0 if there is none.
+MUST_USE weft_status duck_count(duck_session *session, const char *sql, int64_t *out,
+                                weft_error *err);
+// Whether a statement has failed since the last call. DuckDB may then have given a transaction up.
+bool duck_has_failed(duck_session *session);
 // Runs the statements and streams the rows of the last. Close the reader before the session.
 // A type that weft lacks comes as the nearest or as text, and nanoseconds as microseconds.
 // A statement that gives no rows has no columns.
@@ -70,6 +81,12 @@ struct duck_table {
 typedef weft_status (*duck_resolver)(void *data, const char *const *names, duck_table **out,
                                      weft_error *err);
 void duck_set_resolver(duck_session *session, duck_resolver resolve, void *data);
+
+// Each borrows rows until duck_withdraw, and gives the number N with which the session's queries
+// read them as weft_table(N). A reader can be scanned once.
+int64_t duck_lend_table(duck_session *session, duck_table *table);
+int64_t duck_lend_reader(duck_session *session, row_reader *reader);
+void duck_withdraw(duck_session *session, int64_t number);
 
 // A function of columns. It is called from any thread, and for nulls too.
 typedef struct {

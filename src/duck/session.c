@@ -3,6 +3,28 @@
 
 #include <glib/gstdio.h>
 
+static GMutex sessions_lock;
+static GHashTable *sessions; // By number.
+
+duck_session *duck_session_by_number(int64_t number) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sessions_lock);
+    return g_hash_table_lookup(sessions, GINT_TO_POINTER(number));
+}
+
+static duck_session *new_session(weft_task *task) {
+    static int32_t last_number;
+    duck_session *session = g_new0(duck_session, 1);
+    session->task = task;
+    session->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    session->tables = g_ptr_array_new();
+    session->queries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sessions_lock);
+    sessions = sessions ? sessions : g_hash_table_new(NULL, NULL);
+    session->number = last_number = last_number % INT32_MAX + 1;
+    g_hash_table_insert(sessions, GINT_TO_POINTER(session->number), session);
+    return session;
+}
+
 static weft_status status_of(DUCKDB_V2_ERROR code) {
     switch (code) {
     case DUCKDB_V2_ERROR_QUERY_PARSER:
@@ -42,6 +64,7 @@ weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err) 
 // A failure that began in one of weft's callbacks is reported as it was there.
 static weft_status settle(duck_session *session, weft_status status, weft_error *err) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->failure_lock);
+    session->has_failed |= status != WEFT_OK;
     if (status != WEFT_OK && session->failure.code != WEFT_OK) {
         return error_move(err, &session->failure);
     }
@@ -57,8 +80,10 @@ static void *watch_task(void *data) {
     duck_session *session = data;
     while (!g_async_queue_timeout_pop(session->closing, WATCH_MICROSECONDS)) {
         g_auto(weft_error) reason = {0};
-        if (task_check(session->task, &reason) != WEFT_OK) {
+        if (task_check(session->task, &reason) != WEFT_OK &&
+            g_mutex_trylock(&session->watch_lock)) {
             duckdb.connection_interrupt(session->connection, NULL);
+            g_mutex_unlock(&session->watch_lock);
         }
     }
     return NULL;
@@ -86,31 +111,42 @@ static weft_status start_instance(duck_session *session, weft_error *err) {
              ARRAY_LENGTH(options), &session->instance);
     DUCK_TRY(instance_attach, session->instance, DUCK_TEXT("memory"), DUCK_TEXT(":memory:"), NULL,
              true);
-    DUCK_TRY(connection_create, session->instance, &session->connection);
+    return WEFT_OK;
+}
+
+static weft_status connect_to(duck_session *session, duckdb_v2_instance_handle instance,
+                              weft_error *err) {
+    DUCK_TRY(connection_create, instance, &session->connection);
     DUCK_TRY(connection_get_factory, session->connection, &session->factory);
     duckdb_v2_config_handle config = NULL;
     DUCK_TRY(connection_get_config, session->connection, &config);
     DUCK_TRY(config_set_option_text, config, DUCK_TEXT("TimeZone"), DUCK_TEXT("UTC"),
              DUCKDB_V2_SETTING_SCOPE_DEFAULT);
+    TRY(duck_register_names(session, err));
+    session->closing = g_async_queue_new();
+    session->watcher = g_thread_new("duck-watcher", watch_task, session);
     return WEFT_OK;
 }
 
 weft_status duck_open(weft_task *task, duck_session **out, weft_error *err) {
     TRY(duck_load_library(err));
-    g_autoptr(duck_session) session = g_new0(duck_session, 1);
-    session->task = task;
-    session->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    session->tables = g_ptr_array_new();
-    session->queries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(duck_session) session = new_session(task);
     g_autoptr(GError) problem = NULL;
     session->spill_folder = g_dir_make_tmp("weft-sql-XXXXXX", &problem);
     if (!session->spill_folder) {
         return error_set(err, WEFT_IO, "cannot make a temporary folder: %s", problem->message);
     }
     TRY(start_instance(session, err));
+    TRY(connect_to(session, session->instance, err));
     TRY(duck_register_tables(session, err));
-    session->closing = g_async_queue_new();
-    session->watcher = g_thread_new("duck-watcher", watch_task, session);
+    *out = g_steal_pointer(&session);
+    return WEFT_OK;
+}
+
+weft_status duck_join(const duck_session *first, weft_task *task, duck_session **out,
+                      weft_error *err) {
+    g_autoptr(duck_session) session = new_session(task);
+    TRY(connect_to(session, first->instance, err));
     *out = g_steal_pointer(&session);
     return WEFT_OK;
 }
@@ -130,6 +166,9 @@ void duck_close(duck_session *session) {
     if (session->spill_folder) {
         g_rmdir(session->spill_folder);
     }
+    g_mutex_lock(&sessions_lock);
+    g_hash_table_remove(sessions, GINT_TO_POINTER(session->number));
+    g_mutex_unlock(&sessions_lock);
     g_free(session->spill_folder);
     g_clear_pointer(&session->calls, g_ptr_array_unref);
     g_hash_table_unref(session->queries);
@@ -199,6 +238,45 @@ weft_status duck_execute(duck_session *session, const char *sql, weft_error *err
     g_auto(duckdb_v2_result_handle) result = NULL;
     TRY(settle(session, start_statements(session, sql, &result, err), err));
     return settle(session, drain(result, err), err);
+}
+
+weft_status duck_execute_to_end(duck_session *session, const char *sql, weft_error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->watch_lock);
+    return duck_execute(session, sql, err);
+}
+
+static weft_status read_count(duck_session *session, const char *sql, int64_t *out,
+                              weft_error *err) {
+    static const data_field count_field = {.kind = TYPE_INT64};
+    g_auto(duckdb_v2_result_handle) result = NULL;
+    g_auto(duckdb_v2_data_chunk_handle) chunk = NULL;
+    idx_t rows = 0;
+    TRY(start_statements(session, sql, &result, err));
+    TRY(next_chunk(result, &chunk, err));
+    if (chunk) {
+        DUCK_TRY(data_chunk_get_size, chunk, &rows);
+    }
+    *out = 0;
+    if (rows > 0) {
+        g_auto(arena) memory = {0};
+        duckdb_v2_vector_handle vector = NULL;
+        column_vector count;
+        DUCK_TRY(data_chunk_get_vector, chunk, 0, &vector);
+        TRY(duck_read_vector(vector, &count_field, 1, &memory, &count, err));
+        *out = column_is_valid(&count, 0) ? count.int64s[0] : 0;
+    }
+    return drain(result, err);
+}
+
+weft_status duck_count(duck_session *session, const char *sql, int64_t *out, weft_error *err) {
+    return settle(session, read_count(session, sql, out, err), err);
+}
+
+bool duck_has_failed(duck_session *session) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->failure_lock);
+    bool has_failed = session->has_failed;
+    session->has_failed = false;
+    return has_failed;
 }
 
 typedef struct {

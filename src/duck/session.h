@@ -5,6 +5,7 @@
 
 struct duck_session {
     weft_task *task;
+    int32_t number; // Unique in the process.
     char *spill_folder;
     duckdb_v2_environment_handle environment;
     duckdb_v2_instance_handle instance;
@@ -12,6 +13,8 @@ struct duck_session {
     duckdb_v2_factory_handle factory;
     GThread *watcher;
     GAsyncQueue *closing; // Anything pushed here ends the watcher.
+    GMutex watch_lock;    // Held while a statement must not be interrupted.
+    bool has_failed;
     duck_resolver resolve;
     void *resolver_data;
     GHashTable *readers; // Names to the tables of duck_add_reader.
@@ -21,6 +24,9 @@ struct duck_session {
     GMutex failure_lock;
     weft_error failure; // The first of a callback's, which DuckDB passes on only as text.
 };
+
+// Functions belong to the instance, so SQL tells them their session by its number. NULL if unknown.
+duck_session *duck_session_by_number(int64_t number);
 
 // Turns what a failed call left in *info into an error, and frees it.
 weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err);
@@ -38,7 +44,9 @@ weft_status duck_take_error(duckdb_v2_error_info_handle *info, weft_error *err);
 // tables.c. Ends a callback. DuckDB keeps only an error's text, so the session keeps the rest.
 void duck_report(duck_session *session, weft_status status, weft_error *err,
                  duckdb_v2_error_info_handle *info);
+// Once for an instance, and once for a session.
 MUST_USE weft_status duck_register_tables(duck_session *session, weft_error *err);
+MUST_USE weft_status duck_register_names(duck_session *session, weft_error *err);
 
 // Asks the tables of the statement just planned for SQL to stand for them; see duck_table.
 MUST_USE weft_status duck_ask_for_queries(duck_session *session, weft_error *err);

@@ -4,7 +4,11 @@
 
 #define TABLE_FUNCTION "weft_table"
 
-enum { CHUNK_ROWS = 2048 };
+enum {
+    CHUNK_ROWS = 2048,
+    INDEX_BITS =
+        32, // The function's argument is a session's number, then an index into its tables.
+};
 
 // The table of duck_add_reader. It cannot leave columns out, so the scan picks them.
 typedef struct {
@@ -54,6 +58,11 @@ void duck_report(duck_session *session, weft_status status, weft_error *err,
     }
 }
 
+int64_t duck_lend_table(duck_session *session, duck_table *table) {
+    g_ptr_array_add(session->tables, table);
+    return (int64_t)session->number << INDEX_BITS | (session->tables->len - 1);
+}
+
 static weft_status replace_name(duck_session *session, duckdb_v2_replacement_scan_info_handle info,
                                 duckdb_v2_context_handle context, weft_error *err) {
     g_auto(duckdb_v2_qname_handle) name = NULL;
@@ -83,8 +92,7 @@ static weft_status replace_name(duck_session *session, duckdb_v2_replacement_sca
     g_auto(duckdb_v2_value_handle) index = NULL;
     DUCK_TRY(context_get_factory, context, &factory);
     DUCK_TRY(qname_create, DUCK_TEXT(TABLE_FUNCTION), 1, &function);
-    DUCK_TRY(value_create_bigint, factory, session->tables->len, &index);
-    g_ptr_array_add(session->tables, table);
+    DUCK_TRY(value_create_bigint, factory, duck_lend_table(session, table), &index);
     DUCK_TRY(replacement_scan_set_function_name, info, function);
     DUCK_TRY(replacement_scan_add_argument, info, index);
     return WEFT_OK;
@@ -106,16 +114,19 @@ static void release_call(void *call) {
     g_atomic_rc_box_release_full(call, clear_call);
 }
 
-static weft_status bind_call(duck_session *session, duckdb_v2_function_bind_info_handle info,
+static weft_status bind_call(duck_session **owner, duckdb_v2_function_bind_info_handle info,
                              duckdb_v2_table_function_bind_info_handle result,
                              duckdb_v2_context_handle context, weft_error *err) {
     duckdb_v2_factory_handle factory = NULL;
     g_auto(duckdb_v2_value_handle) argument = NULL;
-    int64_t index = 0;
+    int64_t number = 0;
     DUCK_TRY(context_get_factory, context, &factory);
     DUCK_TRY(function_bind_get_arg_value, info, 0, &argument);
-    DUCK_TRY(value_get_bigint, argument, &index);
-    if (index < 0 || index >= session->tables->len) {
+    DUCK_TRY(value_get_bigint, argument, &number);
+    duck_session *session = duck_session_by_number(number >> INDEX_BITS);
+    uint32_t index = (uint32_t)number;
+    *owner = session ? session : *owner;
+    if (!session || index >= session->tables->len || !session->tables->pdata[index]) {
         return error_set(err, WEFT_INVALID, TABLE_FUNCTION " is not for queries to call");
     }
     duck_table *table = session->tables->pdata[index];
@@ -139,10 +150,12 @@ static weft_status bind_call(duck_session *session, duckdb_v2_function_bind_info
 static void on_bind(duckdb_v2_function_bind_info_handle info,
                     duckdb_v2_table_function_bind_info_handle result,
                     duckdb_v2_context_handle context, duckdb_v2_error_info_handle *out) {
-    void *session = NULL;
+    void *first = NULL;
     g_auto(weft_error) err = {0};
-    duckdb.function_bind_get_user_data(info, &session, NULL);
-    duck_report(session, bind_call(session, info, result, context, &err), &err, out);
+    duckdb.function_bind_get_user_data(info, &first, NULL);
+    duck_session *session = first;
+    weft_status status = bind_call(&session, info, result, context, &err);
+    duck_report(session, status, &err, out);
 }
 
 // Accepts nothing, so each call offers all the conditions again.
@@ -306,7 +319,7 @@ static void on_order(duckdb_v2_table_function_partition_data_info_handle info,
         info, ((thread_scan *)thread)->piece_number, out);
 }
 
-static weft_status register_function(duck_session *session, weft_error *err) {
+weft_status duck_register_tables(duck_session *session, weft_error *err) {
     g_auto(duckdb_v2_table_function_handle) function = NULL;
     g_auto(duckdb_v2_logical_type_handle) index_type = NULL;
     duckdb_v2_function_signature_handle signature = NULL;
@@ -329,9 +342,8 @@ static weft_status register_function(duck_session *session, weft_error *err) {
     return WEFT_OK;
 }
 
-weft_status duck_register_tables(duck_session *session, weft_error *err) {
+weft_status duck_register_names(duck_session *session, weft_error *err) {
     session->calls = g_ptr_array_new_with_free_func(release_call);
-    TRY(register_function(session, err));
     g_auto(duckdb_v2_replacement_scan_handle) replacement = NULL;
     duckdb_v2_opaque data = {session};
     DUCK_TRY(replacement_scan_create, session->factory, &replacement);
@@ -364,6 +376,29 @@ weft_status duck_ask_for_queries(duck_session *session, weft_error *err) {
         }
     }
     return WEFT_OK;
+}
+
+// No query can mention this name, which only keeps the table.
+static char *name_for_number(int64_t number) {
+    return g_strdup_printf("\xff%" G_GINT64_FORMAT, number);
+}
+
+int64_t duck_lend_reader(duck_session *session, row_reader *reader) {
+    reader_table *table = g_new(reader_table, 1);
+    *table = (reader_table){{reader->schema, -1}, reader};
+    int64_t number = duck_lend_table(session, &table->base);
+    g_hash_table_insert(session->readers, name_for_number(number), table);
+    return number;
+}
+
+void duck_withdraw(duck_session *session, int64_t number) {
+    g_autofree char *name = name_for_number(number);
+    g_hash_table_remove(session->readers, name);
+    GPtrArray *tables = session->tables;
+    tables->pdata[(uint32_t)number] = NULL;
+    while (tables->len > 0 && !tables->pdata[tables->len - 1]) {
+        g_ptr_array_remove_index(tables, tables->len - 1);
+    }
 }
 
 weft_status duck_add_reader(duck_session *session, const char *name, row_reader *reader,

@@ -14,6 +14,10 @@ MUST_USE weft_status warehouse_open(const workspace *project, const json_object 
 void warehouse_close(warehouse_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(warehouse_session, warehouse_close)
 
+// A database's file stays open between sessions. This closes those without one that lie below
+// `folder`, or anywhere for NULL: before the process ends, or the folder is removed.
+void warehouse_close_files(const char *folder);
+
 // Who is given what a script sends. Each member may be NULL.
 typedef struct {
     weft_status (*rows)(void *data, row_reader *rows, weft_error *err); // Borrows the reader.

@@ -52,6 +52,8 @@ typedef struct {
     const int *referenced_columns;
     tsql_foreign_action on_delete, on_update;
     bool is_index, is_disabled;
+    bool is_not_enforced; // It is disabled too.
+    bool ignores_duplicates;
 } catalog_constraint;
 
 // Never changes: an ALTER puts a new one in its place. It stays readable until the outermost
@@ -92,11 +94,23 @@ duck_session *store_duck(store_connection *store);
 // Waits for the database's turn to write, unless only temporary tables will be written.
 // Calling it again does nothing, but for taking that turn.
 MUST_USE weft_status store_begin(store_connection *store, bool only_temporary, weft_error *err);
+// That only marks a transaction as open. This comes before a write to a private table.
+MUST_USE weft_status store_begin_private(store_connection *store, weft_error *err);
 bool store_in_transaction(const store_connection *store);
 // Durable when it returns. Fails, having rolled back, if DuckDB had given the transaction up.
 MUST_USE weft_status store_commit(store_connection *store, weft_error *err);
 // Table variables keep their rows.
 void store_rollback(store_connection *store);
+
+// Makes a table variable's present rows those that a rollback leaves it with.
+MUST_USE weft_status store_keep_rows(store_connection *store, const catalog_object *table,
+                                     weft_error *err);
+// Adds a key to the open transaction, unless the database has it: see *was_there.
+MUST_USE weft_status store_claim_key(store_connection *store, const char *key, bool *was_there,
+                                     weft_error *err);
+
+// The built-in schemas have SQL Server's ids.
+enum { CATALOG_DBO = 1, CATALOG_GUEST, CATALOG_INFORMATION_SCHEMA, CATALOG_SYS };
 
 // `schema` is NULL for a kind that lies in none. Any kind from CATALOG_TABLE to CATALOG_SEQUENCE
 // finds all of those. Case counts if it does in the database's collation. NULL if there is none.
@@ -105,7 +119,12 @@ const catalog_object *catalog_find(store_connection *store, catalog_kind kind, c
 const catalog_object *catalog_by_id(store_connection *store, int64_t id);
 // All but temporary tables, by id. The array lasts as the objects do.
 const GPtrArray *catalog_objects(store_connection *store);
-// Stores a copy, in a transaction: a new object if its id is 0. It runs no DDL. `out` may be NULL.
+// The triggers of a table or a view, and the tables whose foreign keys refer to it. The caller
+// frees the array.
+GPtrArray *catalog_dependents(store_connection *store, const catalog_object *table);
+// Stores a copy, in a transaction: a new object if its id is 0. It gives ids to constraints that
+// have none, sets the times and `storage`, and runs no DDL. A foreign key to table 0 refers to the
+// table itself. `out` may be NULL.
 MUST_USE weft_status catalog_put(store_connection *store, const catalog_object *object,
                                  const catalog_object **out, weft_error *err);
 // Drops a table's rows too.
@@ -113,7 +132,18 @@ MUST_USE weft_status catalog_remove(store_connection *store, const catalog_objec
                                     weft_error *err);
 bool catalog_names_match(const store_connection *store, const char *left, const char *right);
 
-// The newest temporary table of this name, # included, that the connection has; or NULL.
+// Sets a column's `has_trailing_blanks`, in a transaction.
+MUST_USE weft_status catalog_note_blanks(store_connection *store, const catalog_object *table,
+                                         int column, weft_error *err);
+
+// Whether only one connection sees it: a #table or a table variable, but not a ##table.
+static inline bool catalog_is_private(const catalog_object *object) {
+    return object->id < 0;
+}
+// Makes an empty table. Its name says whether it is temporary, and `depth` is that of its frame.
+MUST_USE weft_status catalog_create_table(store_connection *store, const catalog_object *table,
+                                          int depth, const catalog_object **out, weft_error *err);
+// The newest temporary table of this name, # included, that the connection sees; or NULL.
 const catalog_object *catalog_find_temporary(store_connection *store, const char *name);
 // Drops the temporary tables and table variables that were made by frames this deep or deeper.
 void catalog_drop_temporaries(store_connection *store, int depth);
@@ -121,6 +151,17 @@ void catalog_drop_temporaries(store_connection *store, int depth);
 // The last value of a table's identity column. False if it has given none.
 MUST_USE weft_status store_current_identity(store_connection *store, const catalog_object *table,
                                             bool *has_value, int64_t *out, weft_error *err);
+// The value that the identity column gives next, in the turn to write.
+decimal_digits store_next_identity(store_connection *store, const catalog_object *table);
+// Notes that it has given `value`, unless it is already past that. No rollback undoes this.
+MUST_USE weft_status store_pass_identity(store_connection *store, const catalog_object *table,
+                                         int64_t value, weft_error *err);
+// Changes the `details` of a table or a sequence so that, once it is put, it counts afresh: from
+// `start` if that is not NULL, which counts as given if `is_given`.
+void store_restart_counter(json_object *details, const int64_t *start, bool is_given);
+// A sequence's type is that of its one column. Its `details` have start, increment, minimum,
+// maximum and cycle. False if it has given no value.
+bool store_current_value(store_connection *store, const catalog_object *sequence, int64_t *out);
 // Safe from any thread.
 MUST_USE weft_status store_next_value(store_connection *store, const catalog_object *sequence,
                                       int64_t *out, weft_error *err);

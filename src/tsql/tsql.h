@@ -224,6 +224,8 @@ struct tsql_source {
     tsql_word *column_aliases;
     tsql_name name;
     tsql_query *query;
+    // For TSQL_DERIVED, in place of `query`: a statement whose OUTPUT clause gives the rows.
+    tsql_statement *change;
     tsql_expression *call;
     tsql_column *with;
     tsql_option *options; // BULK ('a', 'b') has a TSQL_LIST.
@@ -361,6 +363,7 @@ typedef enum {
     TSQL_ALTER_ROLE,            // `name`; `text` is ADD or DROP; the member is `other_name`.
     // `text` is GRANT, DENY or REVOKE. `options` are the permissions, with any columns nested;
     // `on` is OBJECT, SCHEMA, DATABASE... with `name`, or NULL; `columns` are the principals.
+    // `with_grant_option`.
     TSQL_GRANT,
     TSQL_EXECUTE_AS, // `text` is USER, LOGIN or CALLER; `value`.
     TSQL_REVERT,
@@ -418,7 +421,7 @@ struct tsql_statement {
     tsql_variable *variables, *result;
     tsql_argument *arguments;
     tsql_statement *body, *otherwise;
-    bool or_alter, must_exist, if_exists, no_check;
+    bool or_alter, must_exist, if_exists, no_check, with_grant_option;
     tsql_statement *next;
 };
 

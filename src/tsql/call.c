@@ -93,10 +93,10 @@ static const struct {
     const char *name;
     call_rule *rule;
 } special_forms[] = {
-    {"CAST", parse_cast},         {"TRY_CAST", parse_cast},    {"PARSE", parse_cast},
-    {"TRY_PARSE", parse_cast},    {"CONVERT", parse_convert},  {"TRY_CONVERT", parse_convert},
-    {"IDENTITY", parse_identity}, {"IIF", parse_iif},          {"TRIM", parse_trim},
-    {"UPDATE", parse_test},       {"CONTAINS", parse_test},    {"FREETEXT", parse_test},
+    {"CAST", parse_cast},         {"TRY_CAST", parse_cast},   {"PARSE", parse_cast},
+    {"TRY_PARSE", parse_cast},    {"CONVERT", parse_convert}, {"TRY_CONVERT", parse_convert},
+    {"IDENTITY", parse_identity}, {"IIF", parse_iif},         {"TRIM", parse_trim},
+    {"UPDATE", parse_test},       {"CONTAINS", parse_test},   {"FREETEXT", parse_test},
     {"REGEXP_LIKE", parse_test},
 };
 

@@ -181,11 +181,10 @@ static void parse_dropped_name(tsql_parser *parser, tsql_statement *statement) {
 }
 
 void parse_drop(tsql_parser *parser, tsql_statement *statement) {
-    const char *kind =
-        CHOOSE(parser, "TABLE", "VIEW", "PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "INDEX",
-               "SCHEMA", "SYNONYM", "SEQUENCE", "TYPE", "USER", "ROLE", "LOGIN", "MASTER KEY",
-               "DATABASE SCOPED CREDENTIAL", "EXTERNAL TABLE", "EXTERNAL DATA SOURCE",
-               "EXTERNAL FILE FORMAT");
+    const char *kind = CHOOSE(parser, "TABLE", "VIEW", "PROCEDURE", "PROC", "FUNCTION", "TRIGGER",
+                              "INDEX", "SCHEMA", "SYNONYM", "SEQUENCE", "TYPE", "USER", "ROLE",
+                              "LOGIN", "MASTER KEY", "DATABASE SCOPED CREDENTIAL", "EXTERNAL TABLE",
+                              "EXTERNAL DATA SOURCE", "EXTERNAL FILE FORMAT");
     if (!kind) {
         parse_unknown(parser, statement, "DROP");
         return;
@@ -237,8 +236,8 @@ static tsql_option *parse_permitted_columns(tsql_parser *parser) {
 static void parse_securable(tsql_parser *parser, tsql_statement *statement) {
     statement->on = CHOOSE(parser, "DATABASE SCOPED CREDENTIAL");
     if (!statement->on) {
-        statement->on = g_str_equal(parser_peek(parser, 1)->key, "::") ? parser_next(parser)->key
-                                                                       : "OBJECT";
+        statement->on =
+            g_str_equal(parser_peek(parser, 1)->key, "::") ? parser_next(parser)->key : "OBJECT";
     }
     parser_accept(parser, "::");
     statement->name = parse_name(parser);

@@ -96,7 +96,9 @@ static tsql_expression *parse_sum(tsql_parser *parser) {
     return parse_chain(parser, operators, parse_product);
 }
 
-tsql_expression *parse_value(tsql_parser *parser) { return as_value(parser, parse_sum(parser)); }
+tsql_expression *parse_value(tsql_parser *parser) {
+    return as_value(parser, parse_sum(parser));
+}
 
 static void parse_values(tsql_parser *parser, tsql_expression *node) {
     do {
@@ -224,7 +226,9 @@ static tsql_expression *parse_junction(tsql_parser *parser, tsql_expression_kind
     return junction;
 }
 
-tsql_expression *parse_expression(tsql_parser *parser) { return parse_junction(parser, TSQL_OR); }
+tsql_expression *parse_expression(tsql_parser *parser) {
+    return parse_junction(parser, TSQL_OR);
+}
 
 tsql_expression *parse_condition(tsql_parser *parser) {
     return as_condition(parser, parse_expression(parser));

@@ -35,8 +35,9 @@ tsql_name parse_name(tsql_parser *parser) {
                            "The name contains more than the maximum number of prefixes.");
         }
         parser_next(parser);
-        name = (tsql_name){name.database, name.schema, name.object,
-                           parser_at(parser, ".") && !parser_at(parser, ". *") ? NULL : parse_identifier(parser)};
+        name = (tsql_name){
+            name.database, name.schema, name.object,
+            parser_at(parser, ".") && !parser_at(parser, ". *") ? NULL : parse_identifier(parser)};
     }
     return name;
 }

@@ -43,7 +43,9 @@ static size_t match(const tsql_parser *parser, const char *words) {
     }
 }
 
-bool parser_at(const tsql_parser *parser, const char *words) { return match(parser, words) > 0; }
+bool parser_at(const tsql_parser *parser, const char *words) {
+    return match(parser, words) > 0;
+}
 
 bool parser_accept(tsql_parser *parser, const char *words) {
     size_t count = match(parser, words);
@@ -67,7 +69,9 @@ const char *parser_require(tsql_parser *parser, const char *const *choices) {
     return chosen ? chosen : *choices;
 }
 
-void parser_expect(tsql_parser *parser, const char *words) { REQUIRE(parser, words); }
+void parser_expect(tsql_parser *parser, const char *words) {
+    REQUIRE(parser, words);
+}
 
 void parser_fail_at(tsql_parser *parser, tsql_place place, int number, const char *message) {
     if (!parser->failed) {
@@ -82,7 +86,7 @@ void parser_fail_at(tsql_parser *parser, tsql_place place, int number, const cha
 void parser_unexpected(tsql_parser *parser, const char *wanted) {
     const tsql_token *token = parser_peek(parser, 0);
     // A string may be a password.
-    g_autofree char *near = token->kind <= TOKEN_GO        ? g_strdup("the end of the batch")
+    g_autofree char *near = token->kind <= TOKEN_GO       ? g_strdup("the end of the batch")
                             : token->kind == TOKEN_STRING ? g_strdup("a string")
                             : token->reserved ? g_strdup_printf("the keyword '%s'", token->text)
                                               : g_strdup_printf("'%.128s'", token->text);
@@ -103,7 +107,9 @@ void parser_descend(tsql_parser *parser) {
     }
 }
 
-void parser_ascend(tsql_parser *parser) { parser->depth--; }
+void parser_ascend(tsql_parser *parser) {
+    parser->depth--;
+}
 
 void parser_lengthen(tsql_parser *parser) {
     if (++parser->chain > TSQL_LONGEST_CHAIN) {
@@ -126,9 +132,9 @@ void parser_skip_brackets(tsql_parser *parser) {
 
 static bool begins_statement(const tsql_token *token) {
     static const char *const words[] = {
-        ";",     "ALTER",  "BEGIN",  "COMMIT",  "CREATE", "DECLARE",  "DELETE", "DENY",
-        "DROP",  "ELSE",   "END",    "EXEC",    "EXECUTE", "GRANT",   "IF",     "INSERT",
-        "MERGE", "PRINT",  "RETURN", "SELECT",  "SET",    "TRUNCATE", "UPDATE", "USE",
+        ";",     "ALTER",  "BEGIN",  "COMMIT",    "CREATE",  "DECLARE",  "DELETE", "DENY",
+        "DROP",  "ELSE",   "END",    "EXEC",      "EXECUTE", "GRANT",    "IF",     "INSERT",
+        "MERGE", "PRINT",  "RETURN", "SELECT",    "SET",     "TRUNCATE", "UPDATE", "USE",
         "WHILE", "REVOKE", "DBCC",   "RAISERROR", NULL};
     return token->kind <= TOKEN_GO || g_strv_contains(words, token->key);
 }

@@ -105,7 +105,8 @@ tsql_item *parse_items(tsql_parser *parser) {
 
 static void parse_groups(tsql_parser *parser, tsql_expression *list, bool nested);
 
-// value | "(" ")" | (ROLLUP | CUBE | GROUPING SETS) "(" groups ")"; and inside those, "(" groups ")"
+// value | "(" ")" | (ROLLUP | CUBE | GROUPING SETS) "(" groups ")"; and inside those, "(" groups
+// ")"
 static tsql_expression *parse_group(tsql_parser *parser, bool nested) {
     const char *name = *parser_peek(parser, 1)->key == '(' || parser_at(parser, "GROUPING SETS")
                            ? CHOOSE(parser, "ROLLUP", "CUBE", "GROUPING SETS")
@@ -227,7 +228,7 @@ static tsql_query *parse_intersection(tsql_parser *parser, tsql_name *into) {
 static tsql_query *parse_union(tsql_parser *parser, tsql_name *into) {
     tsql_query *query = parse_intersection(parser, into);
     for (const char *word; (word = CHOOSE(parser, "UNION ALL", "UNION", "EXCEPT"));) {
-        tsql_query_kind kind = *word == 'E'                  ? TSQL_EXCEPT
+        tsql_query_kind kind = *word == 'E'                 ? TSQL_EXCEPT
                                : g_str_equal(word, "UNION") ? TSQL_UNION
                                                             : TSQL_UNION_ALL;
         query = combine(parser, kind, query);
@@ -298,4 +299,6 @@ tsql_query *parse_query_into(tsql_parser *parser, tsql_name *into) {
     return query;
 }
 
-tsql_query *parse_query(tsql_parser *parser) { return parse_query_into(parser, NULL); }
+tsql_query *parse_query(tsql_parser *parser) {
+    return parse_query_into(parser, NULL);
+}

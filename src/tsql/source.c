@@ -9,9 +9,9 @@ static tsql_source *new_source(tsql_parser *parser, tsql_source_kind kind) {
 
 // The old form, without WITH.
 static bool at_bare_hint(const tsql_parser *parser) {
-    static const char *const hints[] = {"NOLOCK",   "READUNCOMMITTED", "READCOMMITTED", "READPAST",
-                                        "UPDLOCK",  "HOLDLOCK",        "TABLOCK",       "TABLOCKX",
-                                        "ROWLOCK",  "XLOCK",           "NOEXPAND",      NULL};
+    static const char *const hints[] = {"NOLOCK",  "READUNCOMMITTED", "READCOMMITTED", "READPAST",
+                                        "UPDLOCK", "HOLDLOCK",        "TABLOCK",       "TABLOCKX",
+                                        "ROWLOCK", "XLOCK",           "NOEXPAND",      NULL};
     return parser_at(parser, "(") && g_strv_contains(hints, parser_peek(parser, 1)->key);
 }
 
@@ -116,11 +116,13 @@ static void parse_pivot(tsql_parser *parser, tsql_source *source) {
 }
 
 static bool parse_join_words(tsql_parser *parser, tsql_join_kind *kind) {
-    static const char *const words[] = {
-        [TSQL_INNER] = "INNER",      [TSQL_LEFT] = "LEFT",
-        [TSQL_RIGHT] = "RIGHT",      [TSQL_FULL] = "FULL",
-        [TSQL_CROSS] = "CROSS JOIN", [TSQL_CROSS_APPLY] = "CROSS APPLY",
-        [TSQL_OUTER_APPLY] = "OUTER APPLY"};
+    static const char *const words[] = {[TSQL_INNER] = "INNER",
+                                        [TSQL_LEFT] = "LEFT",
+                                        [TSQL_RIGHT] = "RIGHT",
+                                        [TSQL_FULL] = "FULL",
+                                        [TSQL_CROSS] = "CROSS JOIN",
+                                        [TSQL_CROSS_APPLY] = "CROSS APPLY",
+                                        [TSQL_OUTER_APPLY] = "OUTER APPLY"};
     for (*kind = TSQL_INNER; *kind <= TSQL_OUTER_APPLY; (*kind)++) {
         if (parser_accept(parser, words[*kind])) {
             if (*kind < TSQL_CROSS) {

@@ -94,8 +94,8 @@ static void parse_declare(tsql_parser *parser, tsql_statement *statement) {
 
 static tsql_expression *parse_setting(tsql_parser *parser) {
     tsql_expression *word = parser_node(parser, TSQL_COLUMN, NULL);
-    word->text = CHOOSE(parser, "ON", "OFF", "READ UNCOMMITTED", "READ COMMITTED",
-                        "REPEATABLE READ");
+    word->text =
+        CHOOSE(parser, "ON", "OFF", "READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ");
     return word->text ? word : parse_value(parser);
 }
 
@@ -131,9 +131,20 @@ static void parse_set(tsql_parser *parser, tsql_statement *statement) {
 
 // Whether what follows belongs to this statement, rather than beginning the next.
 static bool at_value(const tsql_parser *parser) {
-    static const char *const words[] = {"NULL",   "DEFAULT", "CASE",    "COALESCE",    "CONVERT",
-                                        "NULLIF", "LEFT",    "RIGHT",   "TRY_CONVERT", "-",
-                                        "+",      "~",       "CURRENT_TIMESTAMP", "SYSTEM_USER",
+    static const char *const words[] = {"NULL",
+                                        "DEFAULT",
+                                        "CASE",
+                                        "COALESCE",
+                                        "CONVERT",
+                                        "NULLIF",
+                                        "LEFT",
+                                        "RIGHT",
+                                        "TRY_CONVERT",
+                                        "-",
+                                        "+",
+                                        "~",
+                                        "CURRENT_TIMESTAMP",
+                                        "SYSTEM_USER",
                                         NULL};
     const tsql_token *token = parser_peek(parser, 0);
     if (token_is_name(token)) {
@@ -246,7 +257,8 @@ static void parse_one_name(tsql_parser *parser, tsql_statement *statement) {
 }
 
 static void parse_fetch(tsql_parser *parser, tsql_statement *statement) {
-    const char *direction = CHOOSE(parser, "NEXT", "PRIOR", "FIRST", "LAST", "ABSOLUTE", "RELATIVE");
+    const char *direction =
+        CHOOSE(parser, "NEXT", "PRIOR", "FIRST", "LAST", "ABSOLUTE", "RELATIVE");
     statement->on = direction ? direction : "NEXT";
     if (*statement->on == 'A' || *statement->on == 'R') {
         statement->value = parse_value(parser);
@@ -372,7 +384,8 @@ static void parse_after_common_tables(tsql_parser *parser, tsql_statement *state
 }
 
 static bool begins_batch(const tsql_parser *parser) {
-    for (const tsql_token *token = parser_peek(parser, 0); (void *)token > (void *)parser->tokens->data;) {
+    for (const tsql_token *token = parser_peek(parser, 0);
+         (void *)token > (void *)parser->tokens->data;) {
         if (*(--token)->key != ';') {
             return token->kind == TOKEN_GO;
         }

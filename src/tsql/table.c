@@ -229,8 +229,7 @@ static tsql_option *parse_dropped(tsql_parser *parser) {
         const char *word = CHOOSE(parser, "CONSTRAINT", "COLUMN");
         kind = word ? word : kind;
         if_exists = parser_accept(parser, "IF EXISTS") || (if_exists && !word);
-        tsql_option *option =
-            parser_option(parser, kind, parser_node(parser, TSQL_STRING, NULL));
+        tsql_option *option = parser_option(parser, kind, parser_node(parser, TSQL_STRING, NULL));
         option->value->text = parse_identifier(parser);
         option->nested = if_exists ? parser_option(parser, "IF EXISTS", NULL) : NULL;
         parse_with_options(parser);

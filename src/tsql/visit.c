@@ -112,11 +112,13 @@ void tsql_visit_statement(const tsql_statement *statement, const tsql_visitor *v
         visit_items(action->assignments, visitor);
         tsql_visit_expression(action->values, visitor);
     }
-    for (const tsql_variable *variable = statement->variables; variable; variable = variable->next) {
+    for (const tsql_variable *variable = statement->variables; variable;
+         variable = variable->next) {
         tsql_visit_expression(variable->value, visitor);
         visit_table(variable->table, visitor);
     }
-    for (const tsql_argument *argument = statement->arguments; argument; argument = argument->next) {
+    for (const tsql_argument *argument = statement->arguments; argument;
+         argument = argument->next) {
         tsql_visit_expression(argument->value, visitor);
     }
     visit_statements(statement->body, visitor);

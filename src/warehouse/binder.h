@@ -181,6 +181,9 @@ MUST_USE weft_status procedure_bind_arguments(const binder_scope *scope,
                                               const catalog_object *function,
                                               const tsql_expression *call, GHashTable **out,
                                               weft_error *err);
+// Runs the statement of a source's `change`, and gives the rows of its OUTPUT clause.
+MUST_USE weft_status procedure_bind_change(const binder_scope *scope, const tsql_statement *change,
+                                           bound_query *out, weft_error *err);
 // A call of a user's scalar function.
 MUST_USE weft_status procedure_bind_function(const binder_scope *scope, const tsql_expression *call,
                                              const bound_expression **out, weft_error *err);

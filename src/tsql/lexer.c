@@ -72,7 +72,7 @@ static void skip_block_comment(lexer *self) {
         self->at += change ? 2 : 1;
     } while (depth > 0 && *self->at);
     if (depth > 0) {
-        parser_fail_at(self->parser, place_of(self, start), 113, "Missing end comment mark '*/'.");
+        tsql_fail_at(self->parser, place_of(self, start), 113, "Missing end comment mark '*/'.");
     }
 }
 
@@ -108,8 +108,8 @@ static void read_quoted(lexer *self, tsql_token *token, char closing) {
         at += *at == closing;
     }
     if (!*at) {
-        parser_fail_at(self->parser, token->place, 105,
-                       "Unclosed quotation mark after the character string that begins here.");
+        tsql_fail_at(self->parser, token->place, 105,
+                     "Unclosed quotation mark after the character string that begins here.");
     }
     self->at = at + (*at != 0);
     token->text = arena_copy(self->parser->memory, text->str, text->len);
@@ -219,11 +219,11 @@ static void match_brackets(GArray *tokens) {
     }
 }
 
-void lexer_read(tsql_parser *parser, const char *text) {
+void tsql_read_tokens(tsql_parser *parser, const char *text) {
     lexer self = {parser, text, text, {1, 1}};
     const char *invalid = NULL;
     if (!g_utf8_validate(text, -1, &invalid)) {
-        parser_fail_at(parser, place_of(&self, invalid), 102, "The text is not valid UTF-8.");
+        tsql_fail_at(parser, place_of(&self, invalid), 102, "The text is not valid UTF-8.");
     }
     while (!parser->failed && (skip_space(&self), *self.at)) {
         const char *start = self.at;
@@ -232,8 +232,8 @@ void lexer_read(tsql_parser *parser, const char *text) {
         token.source = (byte_span){start, (size_t)(self.at - start)};
         self.last_line = place_of(&self, self.at).line;
         if (token.kind == TOKEN_WORD && g_utf8_strlen(token.text, -1) > LONGEST_NAME) {
-            parser_fail_at(parser, token.place, 103,
-                           "The identifier is too long. Maximum length is 128.");
+            tsql_fail_at(parser, token.place, 103,
+                         "The identifier is too long. Maximum length is 128.");
         }
         g_array_append_val(parser->tokens, token);
     }

@@ -13,14 +13,14 @@ weft_status tsql_error(weft_error *err, weft_status code, int number, const char
     return code;
 }
 
-const tsql_token *parser_peek(const tsql_parser *parser, size_t ahead) {
+const tsql_token *tsql_peek(const tsql_parser *parser, size_t ahead) {
     size_t last = parser->tokens->len - 1;
     return &g_array_index(parser->tokens, tsql_token,
                           parser->failed ? last : MIN(parser->position + ahead, last));
 }
 
-const tsql_token *parser_next(tsql_parser *parser) {
-    const tsql_token *token = parser_peek(parser, 0);
+const tsql_token *tsql_next(tsql_parser *parser) {
+    const tsql_token *token = tsql_peek(parser, 0);
     parser->position += token->kind != TOKEN_END;
     return token;
 }
@@ -28,7 +28,7 @@ const tsql_token *parser_next(tsql_parser *parser) {
 // How many tokens the words take; 0 if they do not follow.
 static size_t match(const tsql_parser *parser, const char *words) {
     for (size_t count = 0;; count++) {
-        const char *key = parser_peek(parser, count)->key;
+        const char *key = tsql_peek(parser, count)->key;
         if (*key != *words) {
             return 0;
         }
@@ -43,37 +43,37 @@ static size_t match(const tsql_parser *parser, const char *words) {
     }
 }
 
-bool parser_at(const tsql_parser *parser, const char *words) {
+bool tsql_at(const tsql_parser *parser, const char *words) {
     return match(parser, words) > 0;
 }
 
-bool parser_accept(tsql_parser *parser, const char *words) {
+bool tsql_accept(tsql_parser *parser, const char *words) {
     size_t count = match(parser, words);
     parser->position += count;
     return count > 0;
 }
 
-const char *parser_choose(tsql_parser *parser, const char *const *choices) {
-    while (*choices && !parser_accept(parser, *choices)) {
+const char *tsql_choose(tsql_parser *parser, const char *const *choices) {
+    while (*choices && !tsql_accept(parser, *choices)) {
         choices++;
     }
     return *choices;
 }
 
-const char *parser_require(tsql_parser *parser, const char *const *choices) {
-    const char *chosen = parser_choose(parser, choices);
+const char *tsql_require(tsql_parser *parser, const char *const *choices) {
+    const char *chosen = tsql_choose(parser, choices);
     if (!chosen) {
         g_autofree char *wanted = g_strjoinv(" or ", (char **)choices);
-        parser_unexpected(parser, wanted);
+        tsql_unexpected(parser, wanted);
     }
     return chosen ? chosen : *choices;
 }
 
-void parser_expect(tsql_parser *parser, const char *words) {
+void tsql_expect(tsql_parser *parser, const char *words) {
     REQUIRE(parser, words);
 }
 
-void parser_fail_at(tsql_parser *parser, tsql_place place, int number, const char *message) {
+void tsql_fail_at(tsql_parser *parser, tsql_place place, int number, const char *message) {
     if (!parser->failed) {
         parser->failed = true;
         tsql_error(parser->err, WEFT_SYNTAX, number, "%s", message);
@@ -83,8 +83,8 @@ void parser_fail_at(tsql_parser *parser, tsql_place place, int number, const cha
     }
 }
 
-void parser_unexpected(tsql_parser *parser, const char *wanted) {
-    const tsql_token *token = parser_peek(parser, 0);
+void tsql_unexpected(tsql_parser *parser, const char *wanted) {
+    const tsql_token *token = tsql_peek(parser, 0);
     // A string may be a password.
     g_autofree char *near = token->kind <= TOKEN_GO       ? g_strdup("the end of the batch")
                             : token->kind == TOKEN_STRING ? g_strdup("a string")
@@ -92,41 +92,41 @@ void parser_unexpected(tsql_parser *parser, const char *wanted) {
                                               : g_strdup_printf("'%.128s'", token->text);
     g_autofree char *message =
         g_strdup_printf("Incorrect syntax near %s: expected %s.", near, wanted);
-    parser_fail_at(parser, token->place, token->reserved ? 156 : 102, message);
+    tsql_fail_at(parser, token->place, token->reserved ? 156 : 102, message);
 }
 
 static void fail_as_too_deep(tsql_parser *parser) {
-    parser_fail_at(parser, parser_peek(parser, 0)->place, 191,
-                   "Some part of your SQL statement is nested too deeply. Rewrite the query or "
-                   "break it up into smaller queries.");
+    tsql_fail_at(parser, tsql_peek(parser, 0)->place, 191,
+                 "Some part of your SQL statement is nested too deeply. Rewrite the query or "
+                 "break it up into smaller queries.");
 }
 
-void parser_descend(tsql_parser *parser) {
+void tsql_descend(tsql_parser *parser) {
     if (++parser->depth > TSQL_DEEPEST_NESTING) {
         fail_as_too_deep(parser);
     }
 }
 
-void parser_ascend(tsql_parser *parser) {
+void tsql_ascend(tsql_parser *parser) {
     parser->depth--;
 }
 
-void parser_lengthen(tsql_parser *parser) {
+void tsql_lengthen(tsql_parser *parser) {
     if (++parser->chain > TSQL_LONGEST_CHAIN) {
         fail_as_too_deep(parser);
     }
 }
 
-byte_span parser_source_since(const tsql_parser *parser, const tsql_token *first) {
-    const tsql_token *last = MAX(parser_peek(parser, 0), first + 1) - 1;
+byte_span tsql_source_since(const tsql_parser *parser, const tsql_token *first) {
+    const tsql_token *last = MAX(tsql_peek(parser, 0), first + 1) - 1;
     return (byte_span){first->source.data,
                        (size_t)(last->source.data + last->source.length - first->source.data)};
 }
 
-void parser_skip_brackets(tsql_parser *parser) {
-    if (parser_at(parser, "(")) {
-        parser->position = parser_peek(parser, 0)->closing;
-        parser_expect(parser, ")");
+void tsql_skip_brackets(tsql_parser *parser) {
+    if (tsql_at(parser, "(")) {
+        parser->position = tsql_peek(parser, 0)->closing;
+        tsql_expect(parser, ")");
     }
 }
 
@@ -139,25 +139,25 @@ static bool begins_statement(const tsql_token *token) {
     return token->kind <= TOKEN_GO || g_strv_contains(words, token->key);
 }
 
-void parser_skip_statement(tsql_parser *parser) {
-    while (!begins_statement(parser_peek(parser, 0))) {
-        if (parser_at(parser, "(")) {
-            parser_skip_brackets(parser);
+void tsql_skip_statement(tsql_parser *parser) {
+    while (!begins_statement(tsql_peek(parser, 0))) {
+        if (tsql_at(parser, "(")) {
+            tsql_skip_brackets(parser);
         } else {
-            parser_next(parser);
+            tsql_next(parser);
         }
     }
 }
 
 static tsql_parser parser_start(const char *text, arena *memory, weft_error *err) {
     tsql_parser parser = {memory, g_array_new(FALSE, FALSE, sizeof(tsql_token)), .err = err};
-    lexer_read(&parser, arena_copy(memory, text, strlen(text)));
+    tsql_read_tokens(&parser, arena_copy(memory, text, strlen(text)));
     return parser;
 }
 
 static weft_status parser_finish(tsql_parser *parser) {
-    if (parser_peek(parser, 0)->kind != TOKEN_END) {
-        parser_unexpected(parser, "nothing more");
+    if (tsql_peek(parser, 0)->kind != TOKEN_END) {
+        tsql_unexpected(parser, "nothing more");
     }
     g_array_unref(parser->tokens);
     return parser->failed ? WEFT_SYNTAX : WEFT_OK;
@@ -166,13 +166,13 @@ static weft_status parser_finish(tsql_parser *parser) {
 weft_status tsql_parse(const char *text, arena *memory, tsql_batch **out, weft_error *err) {
     tsql_parser parser = parser_start(text, memory, err);
     *out = NULL;
-    while (parser_peek(&parser, 0)->kind != TOKEN_END) {
+    while (tsql_peek(&parser, 0)->kind != TOKEN_END) {
         tsql_batch *batch = NEW_NODE(&parser, tsql_batch);
-        batch->statements = parse_statements(&parser);
-        if (parser_peek(&parser, 0)->kind > TOKEN_GO) {
-            parser_unexpected(&parser, "a statement");
+        batch->statements = tsql_read_statements(&parser);
+        if (tsql_peek(&parser, 0)->kind > TOKEN_GO) {
+            tsql_unexpected(&parser, "a statement");
         }
-        const char *count = parser_next(&parser)->text;
+        const char *count = tsql_next(&parser)->text;
         batch->repeats = *count ? g_ascii_strtoll(count, NULL, 10) : 1;
         if (batch->statements) {
             LINK(out, batch);
@@ -184,14 +184,14 @@ weft_status tsql_parse(const char *text, arena *memory, tsql_batch **out, weft_e
 weft_status tsql_parse_expression(const char *text, bool is_condition, arena *memory,
                                   tsql_expression **out, weft_error *err) {
     tsql_parser parser = parser_start(text, memory, err);
-    *out = is_condition ? parse_condition(&parser) : parse_value(&parser);
+    *out = is_condition ? tsql_read_condition(&parser) : tsql_read_value(&parser);
     return parser_finish(&parser);
 }
 
 weft_status tsql_parse_variables(const char *text, arena *memory, tsql_variable **out,
                                  weft_error *err) {
     tsql_parser parser = parser_start(text, memory, err);
-    *out = parser_peek(&parser, 0)->kind == TOKEN_END ? NULL : parse_variables(&parser);
+    *out = tsql_peek(&parser, 0)->kind == TOKEN_END ? NULL : tsql_read_variables(&parser);
     return parser_finish(&parser);
 }
 
@@ -201,6 +201,6 @@ bool tsql_parse_name(const char *text, arena *memory, tsql_name *out) {
     for (guint i = 0; i < parser.tokens->len; i++) {
         g_array_index(parser.tokens, tsql_token, i).reserved = false;
     }
-    *out = parse_name(&parser);
+    *out = tsql_read_name(&parser);
     return parser_finish(&parser) == WEFT_OK;
 }

@@ -3,110 +3,110 @@
 
 #include <string.h>
 
-tsql_statement *parse_statements(tsql_parser *parser) {
+tsql_statement *tsql_read_statements(tsql_parser *parser) {
     tsql_statement *first = NULL;
     tsql_statement **tail = &first;
-    while (parser_peek(parser, 0)->kind > TOKEN_GO && !parser_at(parser, "END")) {
-        if (!parser_accept(parser, ";")) {
-            LINK(tail, parse_statement(parser));
+    while (tsql_peek(parser, 0)->kind > TOKEN_GO && !tsql_at(parser, "END")) {
+        if (!tsql_accept(parser, ";")) {
+            LINK(tail, tsql_read_statement(parser));
         }
     }
     return first;
 }
 
-static void parse_block(tsql_parser *parser, tsql_statement *statement) {
-    statement->body = parse_statements(parser);
-    parser_expect(parser, "END");
+static void read_block(tsql_parser *parser, tsql_statement *statement) {
+    statement->body = tsql_read_statements(parser);
+    tsql_expect(parser, "END");
 }
 
-static void parse_try(tsql_parser *parser, tsql_statement *statement) {
-    statement->body = parse_statements(parser);
-    parser_expect(parser, "END TRY");
-    parser_accept(parser, ";");
-    parser_expect(parser, "BEGIN CATCH");
-    statement->otherwise = parse_statements(parser);
-    parser_expect(parser, "END CATCH");
+static void read_try(tsql_parser *parser, tsql_statement *statement) {
+    statement->body = tsql_read_statements(parser);
+    tsql_expect(parser, "END TRY");
+    tsql_accept(parser, ";");
+    tsql_expect(parser, "BEGIN CATCH");
+    statement->otherwise = tsql_read_statements(parser);
+    tsql_expect(parser, "END CATCH");
 }
 
-static void parse_while(tsql_parser *parser, tsql_statement *statement) {
-    statement->value = parse_condition(parser);
-    statement->body = parse_statement(parser);
+static void read_while(tsql_parser *parser, tsql_statement *statement) {
+    statement->value = tsql_read_condition(parser);
+    statement->body = tsql_read_statement(parser);
 }
 
-static void parse_if(tsql_parser *parser, tsql_statement *statement) {
-    parse_while(parser, statement);
+static void read_if(tsql_parser *parser, tsql_statement *statement) {
+    read_while(parser, statement);
     if (CHOOSE(parser, "ELSE", "; ELSE")) {
-        statement->otherwise = parse_statement(parser);
+        statement->otherwise = tsql_read_statement(parser);
     }
 }
 
 // @name [AS] (type [NULL] ["=" value] [OUTPUT] [READONLY] | TABLE table)
-static tsql_variable *parse_variable(tsql_parser *parser) {
+static tsql_variable *read_variable(tsql_parser *parser) {
     tsql_variable *variable = NEW_NODE(parser, tsql_variable);
-    variable->place = parser_peek(parser, 0)->place;
-    variable->name = parse_variable_name(parser);
-    parser_accept(parser, "AS");
-    if (parser_accept(parser, "TABLE")) {
-        variable->table = parse_table(parser);
+    variable->place = tsql_peek(parser, 0)->place;
+    variable->name = tsql_read_variable_name(parser);
+    tsql_accept(parser, "AS");
+    if (tsql_accept(parser, "TABLE")) {
+        variable->table = tsql_read_table(parser);
         return variable;
     }
-    variable->type = parse_type_name(parser);
+    variable->type = tsql_read_type_name(parser);
     CHOOSE(parser, "VARYING", "NULL", "NOT NULL");
-    variable->value = parser_accept(parser, "=") ? parse_value(parser) : NULL;
+    variable->value = tsql_accept(parser, "=") ? tsql_read_value(parser) : NULL;
     variable->is_output = CHOOSE(parser, "OUTPUT", "OUT");
-    parser_accept(parser, "READONLY");
+    tsql_accept(parser, "READONLY");
     return variable;
 }
 
-tsql_variable *parse_variables(tsql_parser *parser) {
+tsql_variable *tsql_read_variables(tsql_parser *parser) {
     tsql_variable *first = NULL;
     tsql_variable **tail = &first;
     do {
-        LINK(tail, parse_variable(parser));
-    } while (parser_accept(parser, ","));
+        LINK(tail, read_variable(parser));
+    } while (tsql_accept(parser, ","));
     return first;
 }
 
 // { option } FOR query [FOR READ ONLY | FOR UPDATE [OF columns]]
-static void parse_cursor(tsql_parser *parser, tsql_statement *statement) {
+static void read_cursor(tsql_parser *parser, tsql_statement *statement) {
     statement->kind = TSQL_DECLARE_CURSOR;
     tsql_option **tail = &statement->options;
-    while (parser_peek(parser, 0)->kind == TOKEN_WORD && !parser_at(parser, "FOR")) {
-        LINK(tail, parser_option(parser, parser_next(parser)->key, NULL));
+    while (tsql_peek(parser, 0)->kind == TOKEN_WORD && !tsql_at(parser, "FOR")) {
+        LINK(tail, tsql_new_option(parser, tsql_next(parser)->key, NULL));
     }
-    parser_expect(parser, "FOR");
-    statement->query = parse_query(parser);
-    parse_hints(parser, statement);
-    if (parser_accept(parser, "FOR UPDATE OF")) {
-        parse_words(parser);
+    tsql_expect(parser, "FOR");
+    statement->query = tsql_read_query(parser);
+    tsql_read_hints(parser, statement);
+    if (tsql_accept(parser, "FOR UPDATE OF")) {
+        tsql_read_words(parser);
     }
     CHOOSE(parser, "FOR READ ONLY", "FOR UPDATE");
 }
 
-static void parse_declare(tsql_parser *parser, tsql_statement *statement) {
-    if (parser_peek(parser, 0)->kind == TOKEN_VARIABLE) {
-        statement->variables = parse_variables(parser);
+static void read_declare(tsql_parser *parser, tsql_statement *statement) {
+    if (tsql_peek(parser, 0)->kind == TOKEN_VARIABLE) {
+        statement->variables = tsql_read_variables(parser);
     } else {
-        statement->text = parse_identifier(parser);
-        parse_cursor(parser, statement);
+        statement->text = tsql_read_identifier(parser);
+        read_cursor(parser, statement);
     }
 }
 
-static tsql_expression *parse_setting(tsql_parser *parser) {
-    tsql_expression *word = parser_node(parser, TSQL_COLUMN, NULL);
+static tsql_expression *read_setting(tsql_parser *parser) {
+    tsql_expression *word = tsql_new_node(parser, TSQL_COLUMN, NULL);
     word->text =
         CHOOSE(parser, "ON", "OFF", "READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ");
-    return word->text ? word : parse_value(parser);
+    return word->text ? word : tsql_read_value(parser);
 }
 
-static void parse_set(tsql_parser *parser, tsql_statement *statement) {
-    if (parser_peek(parser, 0)->kind == TOKEN_VARIABLE) {
-        tsql_expression *variable = parse_primary(parser);
+static void read_set(tsql_parser *parser, tsql_statement *statement) {
+    if (tsql_peek(parser, 0)->kind == TOKEN_VARIABLE) {
+        tsql_expression *variable = tsql_read_primary(parser);
         statement->text = variable->text;
-        if (parser_at(parser, "= CURSOR") && parser_accept(parser, "=")) {
-            parse_cursor(parser, statement);
+        if (tsql_at(parser, "= CURSOR") && tsql_accept(parser, "=")) {
+            read_cursor(parser, statement);
         } else {
-            statement->value = parse_assigned_value(parser, variable);
+            statement->value = tsql_read_assigned_value(parser, variable);
         }
         return;
     }
@@ -115,15 +115,15 @@ static void parse_set(tsql_parser *parser, tsql_statement *statement) {
     do {
         const char *name = CHOOSE(parser, "TRANSACTION ISOLATION LEVEL", "TRAN ISOLATION LEVEL",
                                   "STATISTICS IO", "STATISTICS TIME", "STATISTICS XML");
-        if (!name && parser_peek(parser, 0)->kind != TOKEN_WORD) {
-            parser_unexpected(parser, "a variable or an option");
+        if (!name && tsql_peek(parser, 0)->kind != TOKEN_WORD) {
+            tsql_unexpected(parser, "a variable or an option");
         }
-        LINK(tail, parser_option(parser, name ? name : parser_next(parser)->key, NULL));
-    } while (parser_accept(parser, ","));
+        LINK(tail, tsql_new_option(parser, name ? name : tsql_next(parser)->key, NULL));
+    } while (tsql_accept(parser, ","));
     if (g_str_equal(statement->options->name, "IDENTITY_INSERT")) {
-        statement->name = parse_name(parser);
+        statement->name = tsql_read_name(parser);
     }
-    tsql_expression *value = parse_setting(parser);
+    tsql_expression *value = read_setting(parser);
     for (tsql_option *option = statement->options; option; option = option->next) {
         option->value = value;
     }
@@ -146,219 +146,219 @@ static bool at_value(const tsql_parser *parser) {
                                         "CURRENT_TIMESTAMP",
                                         "SYSTEM_USER",
                                         NULL};
-    const tsql_token *token = parser_peek(parser, 0);
-    if (token_is_name(token)) {
-        return *parser_peek(parser, 1)->key != ':' && !parser_at(parser, "THROW") &&
-               !parser_at(parser, "COPY INTO") && !parser_at(parser, "RENAME OBJECT");
+    const tsql_token *token = tsql_peek(parser, 0);
+    if (tsql_is_name(token)) {
+        return *tsql_peek(parser, 1)->key != ':' && !tsql_at(parser, "THROW") &&
+               !tsql_at(parser, "COPY INTO") && !tsql_at(parser, "RENAME OBJECT");
     }
     return (token->kind >= TOKEN_STRING && token->kind <= TOKEN_VARIABLE) ||
            g_strv_contains(words, token->key);
 }
 
-static void parse_return(tsql_parser *parser, tsql_statement *statement) {
-    statement->value = at_value(parser) || parser_at(parser, "(") ? parse_value(parser) : NULL;
+static void read_return(tsql_parser *parser, tsql_statement *statement) {
+    statement->value = at_value(parser) || tsql_at(parser, "(") ? tsql_read_value(parser) : NULL;
 }
 
-static void parse_one_value(tsql_parser *parser, tsql_statement *statement) {
-    statement->value = parse_value(parser);
+static void read_one_value(tsql_parser *parser, tsql_statement *statement) {
+    statement->value = tsql_read_value(parser);
 }
 
 // [@name "="] (literal | variable | word | DEFAULT) [OUTPUT]
-static tsql_argument *parse_argument(tsql_parser *parser) {
+static tsql_argument *read_argument(tsql_parser *parser) {
     tsql_argument *argument = NEW_NODE(parser, tsql_argument);
-    if (parser_peek(parser, 0)->kind == TOKEN_VARIABLE && *parser_peek(parser, 1)->key == '=') {
-        argument->name = parser_next(parser)->text;
-        parser_next(parser);
+    if (tsql_peek(parser, 0)->kind == TOKEN_VARIABLE && *tsql_peek(parser, 1)->key == '=') {
+        argument->name = tsql_next(parser)->text;
+        tsql_next(parser);
     }
-    tsql_expression *value = argument->value = parse_value(parser);
+    tsql_expression *value = argument->value = tsql_read_value(parser);
     if (value->kind == TSQL_COLUMN && !value->name.object) {
         value->kind = TSQL_STRING;
         value->national = true;
     }
     const tsql_expression *plain = value->kind == TSQL_UNARY ? value->arguments[0] : value;
     if (plain->kind > TSQL_VARIABLE && plain->kind != TSQL_DEFAULT) {
-        parser_fail_at(parser, value->place, 102,
-                       "Incorrect syntax: an argument must be a constant or a variable.");
+        tsql_fail_at(parser, value->place, 102,
+                     "Incorrect syntax: an argument must be a constant or a variable.");
     }
     argument->is_output = CHOOSE(parser, "OUTPUT", "OUT");
     return argument;
 }
 
-static void parse_arguments(tsql_parser *parser, tsql_statement *statement) {
+static void read_arguments(tsql_parser *parser, tsql_statement *statement) {
     tsql_argument **tail = &statement->arguments;
-    for (bool more = at_value(parser); more; more = parser_accept(parser, ",")) {
-        LINK(tail, parse_argument(parser));
+    for (bool more = at_value(parser); more; more = tsql_accept(parser, ",")) {
+        LINK(tail, read_argument(parser));
     }
 }
 
-static void parse_flags(tsql_parser *parser, tsql_statement *statement) {
+static void read_flags(tsql_parser *parser, tsql_statement *statement) {
     tsql_option **tail = &statement->options;
-    for (bool more = parser_accept(parser, "WITH"); more; more = parser_accept(parser, ",")) {
-        LINK(tail, parser_option(parser, parse_identifier(parser), NULL));
+    for (bool more = tsql_accept(parser, "WITH"); more; more = tsql_accept(parser, ",")) {
+        LINK(tail, tsql_new_option(parser, tsql_read_identifier(parser), NULL));
     }
 }
 
-static void parse_raise(tsql_parser *parser, tsql_statement *statement) {
-    parser_expect(parser, "(");
-    parse_arguments(parser, statement);
-    parser_expect(parser, ")");
-    parse_flags(parser, statement);
+static void read_raise(tsql_parser *parser, tsql_statement *statement) {
+    tsql_expect(parser, "(");
+    read_arguments(parser, statement);
+    tsql_expect(parser, ")");
+    read_flags(parser, statement);
 }
 
-static void parse_dbcc(tsql_parser *parser, tsql_statement *statement) {
-    statement->text = parser_next(parser)->key;
-    if (parser_at(parser, "(")) {
-        parse_raise(parser, statement);
+static void read_dbcc(tsql_parser *parser, tsql_statement *statement) {
+    statement->text = tsql_next(parser)->key;
+    if (tsql_at(parser, "(")) {
+        read_raise(parser, statement);
     } else {
-        parse_flags(parser, statement);
+        read_flags(parser, statement);
     }
 }
 
-void parse_execute(tsql_parser *parser, tsql_statement *statement) {
+void tsql_read_execute(tsql_parser *parser, tsql_statement *statement) {
     statement->text = NULL;
-    if (parser_accept(parser, "(")) {
-        statement->value = parse_value(parser);
-        parser_expect(parser, ")");
+    if (tsql_accept(parser, "(")) {
+        statement->value = tsql_read_value(parser);
+        tsql_expect(parser, ")");
         return;
     }
-    if (parser_peek(parser, 0)->kind == TOKEN_VARIABLE && *parser_peek(parser, 1)->key == '=') {
-        statement->text = parser_next(parser)->text;
-        parser_next(parser);
+    if (tsql_peek(parser, 0)->kind == TOKEN_VARIABLE && *tsql_peek(parser, 1)->key == '=') {
+        statement->text = tsql_next(parser)->text;
+        tsql_next(parser);
     }
-    statement->name = parse_table_name(parser);
-    parse_arguments(parser, statement);
-    parser_accept(parser, "WITH RECOMPILE");
+    statement->name = tsql_read_table_name(parser);
+    read_arguments(parser, statement);
+    tsql_accept(parser, "WITH RECOMPILE");
     const char *results = CHOOSE(parser, "WITH RESULT SETS UNDEFINED", "WITH RESULT SETS");
-    if (results && !g_str_has_suffix(results, "UNDEFINED") && !parser_accept(parser, "NONE")) {
-        statement->options = parser_option(parser, "RESULT SETS", NULL);
-        parser_skip_brackets(parser);
+    if (results && !g_str_has_suffix(results, "UNDEFINED") && !tsql_accept(parser, "NONE")) {
+        statement->options = tsql_new_option(parser, "RESULT SETS", NULL);
+        tsql_skip_brackets(parser);
     }
 }
 
-static void parse_execute_as(tsql_parser *parser, tsql_statement *statement) {
+static void read_execute_as(tsql_parser *parser, tsql_statement *statement) {
     statement->text = REQUIRE(parser, "USER", "LOGIN", "CALLER");
-    statement->value = parser_accept(parser, "=") ? parse_value(parser) : NULL;
+    statement->value = tsql_accept(parser, "=") ? tsql_read_value(parser) : NULL;
 }
 
-static void parse_transaction(tsql_parser *parser, tsql_statement *statement) {
+static void read_transaction(tsql_parser *parser, tsql_statement *statement) {
     bool may_be_named = CHOOSE(parser, "TRANSACTION", "TRAN") || strchr(statement->text, ' ');
-    parser_accept(parser, "WORK");
-    tsql_token_kind kind = parser_peek(parser, 0)->kind;
-    bool is_named = may_be_named && at_value(parser) && !parser_peek(parser, 0)->reserved &&
+    tsql_accept(parser, "WORK");
+    tsql_token_kind kind = tsql_peek(parser, 0)->kind;
+    bool is_named = may_be_named && at_value(parser) && !tsql_peek(parser, 0)->reserved &&
                     (kind <= TOKEN_QUOTED_NAME || kind == TOKEN_VARIABLE);
-    statement->text = is_named ? parse_identifier_or_variable(parser) : NULL;
+    statement->text = is_named ? tsql_read_identifier_or_variable(parser) : NULL;
 }
 
-static void parse_one_name(tsql_parser *parser, tsql_statement *statement) {
-    if (token_is_name(parser_peek(parser, 1))) {
-        parser_accept(parser, "GLOBAL");
+static void read_one_name(tsql_parser *parser, tsql_statement *statement) {
+    if (tsql_is_name(tsql_peek(parser, 1))) {
+        tsql_accept(parser, "GLOBAL");
     }
-    statement->text = parse_identifier_or_variable(parser);
+    statement->text = tsql_read_identifier_or_variable(parser);
 }
 
-static void parse_fetch(tsql_parser *parser, tsql_statement *statement) {
+static void read_fetch(tsql_parser *parser, tsql_statement *statement) {
     const char *direction =
         CHOOSE(parser, "NEXT", "PRIOR", "FIRST", "LAST", "ABSOLUTE", "RELATIVE");
     statement->on = direction ? direction : "NEXT";
     if (*statement->on == 'A' || *statement->on == 'R') {
-        statement->value = parse_value(parser);
+        statement->value = tsql_read_value(parser);
     }
-    parser_accept(parser, "FROM");
-    parse_one_name(parser, statement);
-    statement->columns = parser_accept(parser, "INTO") ? parse_words(parser) : NULL;
+    tsql_accept(parser, "FROM");
+    read_one_name(parser, statement);
+    statement->columns = tsql_accept(parser, "INTO") ? tsql_read_words(parser) : NULL;
 }
 
-static void parse_wait(tsql_parser *parser, tsql_statement *statement) {
+static void read_wait(tsql_parser *parser, tsql_statement *statement) {
     statement->text = REQUIRE(parser, "DELAY", "TIME");
-    statement->value = parse_value(parser);
+    statement->value = tsql_read_value(parser);
 }
 
-static void parse_object(tsql_parser *parser, tsql_statement *statement) {
-    statement->name = parse_name(parser);
-    statement->options = parse_with_options(parser);
+static void read_object(tsql_parser *parser, tsql_statement *statement) {
+    statement->name = tsql_read_name(parser);
+    statement->options = tsql_read_with_options(parser);
 }
 
-static void parse_rename(tsql_parser *parser, tsql_statement *statement) {
-    parser_accept(parser, "::");
-    statement->name = parse_name(parser);
-    parser_expect(parser, "TO");
-    statement->text = parse_identifier(parser);
+static void read_rename(tsql_parser *parser, tsql_statement *statement) {
+    tsql_accept(parser, "::");
+    statement->name = tsql_read_name(parser);
+    tsql_expect(parser, "TO");
+    statement->text = tsql_read_identifier(parser);
 }
 
 // The same as ALTER TABLE's.
-static void parse_trigger_switch(tsql_parser *parser, tsql_statement *statement) {
-    statement->columns = parser_accept(parser, "ALL") ? NULL : parse_words(parser);
-    parser_expect(parser, "ON");
-    statement->name = parse_name(parser);
+static void read_trigger_switch(tsql_parser *parser, tsql_statement *statement) {
+    statement->columns = tsql_accept(parser, "ALL") ? NULL : tsql_read_words(parser);
+    tsql_expect(parser, "ON");
+    statement->name = tsql_read_name(parser);
 }
 
-void parse_other(tsql_parser *parser, G_GNUC_UNUSED tsql_statement *statement) {
-    parser_skip_statement(parser);
+void tsql_read_other(tsql_parser *parser, G_GNUC_UNUSED tsql_statement *statement) {
+    tsql_skip_statement(parser);
 }
 
 static const statement_form forms[] = {
-    {"SET", TSQL_SET_VARIABLE, parse_set},
-    {"IF", TSQL_IF, parse_if},
-    {"INSERT", TSQL_INSERT, parse_insert},
-    {"UPDATE STATISTICS", TSQL_TUNE, parse_other},
-    {"UPDATE", TSQL_UPDATE, parse_update},
-    {"DELETE", TSQL_DELETE, parse_delete},
-    {"MERGE", TSQL_MERGE, parse_merge},
-    {"TRUNCATE TABLE", TSQL_TRUNCATE, parse_object},
-    {"COPY INTO", TSQL_COPY_INTO, parse_copy_into},
-    {"BULK INSERT", TSQL_BULK_INSERT, parse_bulk_insert},
-    {"CREATE", TSQL_OTHER, parse_create},
-    {"ALTER", TSQL_OTHER, parse_alter},
-    {"DROP STATISTICS", TSQL_TUNE, parse_other},
-    {"DROP", TSQL_DROP, parse_drop},
-    {"RENAME OBJECT", TSQL_RENAME, parse_rename},
-    {"ENABLE TRIGGER", TSQL_ALTER_TABLE, parse_trigger_switch},
-    {"DISABLE TRIGGER", TSQL_ALTER_TABLE, parse_trigger_switch},
-    {"GRANT", TSQL_GRANT, parse_grant},
-    {"DENY", TSQL_GRANT, parse_grant},
-    {"REVOKE", TSQL_GRANT, parse_grant},
-    {"EXECUTE AS", TSQL_EXECUTE_AS, parse_execute_as},
-    {"EXEC AS", TSQL_EXECUTE_AS, parse_execute_as},
+    {"SET", TSQL_SET_VARIABLE, read_set},
+    {"IF", TSQL_IF, read_if},
+    {"INSERT", TSQL_INSERT, tsql_read_insert},
+    {"UPDATE STATISTICS", TSQL_TUNE, tsql_read_other},
+    {"UPDATE", TSQL_UPDATE, tsql_read_update},
+    {"DELETE", TSQL_DELETE, tsql_read_delete},
+    {"MERGE", TSQL_MERGE, tsql_read_merge},
+    {"TRUNCATE TABLE", TSQL_TRUNCATE, read_object},
+    {"COPY INTO", TSQL_COPY_INTO, tsql_read_copy_into},
+    {"BULK INSERT", TSQL_BULK_INSERT, tsql_read_bulk_insert},
+    {"CREATE", TSQL_OTHER, tsql_read_create},
+    {"ALTER", TSQL_OTHER, tsql_read_alter},
+    {"DROP STATISTICS", TSQL_TUNE, tsql_read_other},
+    {"DROP", TSQL_DROP, tsql_read_drop},
+    {"RENAME OBJECT", TSQL_RENAME, read_rename},
+    {"ENABLE TRIGGER", TSQL_ALTER_TABLE, read_trigger_switch},
+    {"DISABLE TRIGGER", TSQL_ALTER_TABLE, read_trigger_switch},
+    {"GRANT", TSQL_GRANT, tsql_read_grant},
+    {"DENY", TSQL_GRANT, tsql_read_grant},
+    {"REVOKE", TSQL_GRANT, tsql_read_grant},
+    {"EXECUTE AS", TSQL_EXECUTE_AS, read_execute_as},
+    {"EXEC AS", TSQL_EXECUTE_AS, read_execute_as},
     {"REVERT", TSQL_REVERT},
-    {"EXECUTE", TSQL_EXECUTE, parse_execute},
-    {"EXEC", TSQL_EXECUTE, parse_execute},
-    {"BEGIN TRANSACTION", TSQL_BEGIN_TRANSACTION, parse_transaction},
-    {"BEGIN TRAN", TSQL_BEGIN_TRANSACTION, parse_transaction},
-    {"COMMIT", TSQL_COMMIT, parse_transaction},
-    {"ROLLBACK", TSQL_ROLLBACK, parse_transaction},
-    {"SAVE", TSQL_SAVE_TRANSACTION, parse_transaction},
-    {"BEGIN TRY", TSQL_TRY, parse_try},
-    {"BEGIN", TSQL_BLOCK, parse_block},
-    {"DECLARE", TSQL_DECLARE, parse_declare},
-    {"WHILE", TSQL_WHILE, parse_while},
+    {"EXECUTE", TSQL_EXECUTE, tsql_read_execute},
+    {"EXEC", TSQL_EXECUTE, tsql_read_execute},
+    {"BEGIN TRANSACTION", TSQL_BEGIN_TRANSACTION, read_transaction},
+    {"BEGIN TRAN", TSQL_BEGIN_TRANSACTION, read_transaction},
+    {"COMMIT", TSQL_COMMIT, read_transaction},
+    {"ROLLBACK", TSQL_ROLLBACK, read_transaction},
+    {"SAVE", TSQL_SAVE_TRANSACTION, read_transaction},
+    {"BEGIN TRY", TSQL_TRY, read_try},
+    {"BEGIN", TSQL_BLOCK, read_block},
+    {"DECLARE", TSQL_DECLARE, read_declare},
+    {"WHILE", TSQL_WHILE, read_while},
     {"BREAK", TSQL_BREAK},
     {"CONTINUE", TSQL_CONTINUE},
-    {"RETURN", TSQL_RETURN, parse_return},
-    {"GOTO", TSQL_GOTO, parse_one_name},
-    {"THROW", TSQL_THROW, parse_arguments},
-    {"RAISERROR", TSQL_RAISE, parse_raise},
-    {"PRINT", TSQL_PRINT, parse_one_value},
-    {"WAITFOR", TSQL_WAIT, parse_wait},
-    {"OPEN MASTER KEY", TSQL_OTHER, parse_other},
-    {"OPEN SYMMETRIC KEY", TSQL_OTHER, parse_other},
-    {"CLOSE SYMMETRIC KEY", TSQL_OTHER, parse_other},
-    {"OPEN", TSQL_OPEN_CURSOR, parse_one_name},
-    {"FETCH", TSQL_FETCH, parse_fetch},
-    {"CLOSE", TSQL_CLOSE_CURSOR, parse_one_name},
-    {"DEALLOCATE", TSQL_DEALLOCATE_CURSOR, parse_one_name},
-    {"USE", TSQL_USE, parse_one_name},
-    {"DBCC", TSQL_DBCC, parse_dbcc},
+    {"RETURN", TSQL_RETURN, read_return},
+    {"GOTO", TSQL_GOTO, read_one_name},
+    {"THROW", TSQL_THROW, read_arguments},
+    {"RAISERROR", TSQL_RAISE, read_raise},
+    {"PRINT", TSQL_PRINT, read_one_value},
+    {"WAITFOR", TSQL_WAIT, read_wait},
+    {"OPEN MASTER KEY", TSQL_OTHER, tsql_read_other},
+    {"OPEN SYMMETRIC KEY", TSQL_OTHER, tsql_read_other},
+    {"CLOSE SYMMETRIC KEY", TSQL_OTHER, tsql_read_other},
+    {"OPEN", TSQL_OPEN_CURSOR, read_one_name},
+    {"FETCH", TSQL_FETCH, read_fetch},
+    {"CLOSE", TSQL_CLOSE_CURSOR, read_one_name},
+    {"DEALLOCATE", TSQL_DEALLOCATE_CURSOR, read_one_name},
+    {"USE", TSQL_USE, read_one_name},
+    {"DBCC", TSQL_DBCC, read_dbcc},
     {"CHECKPOINT", TSQL_TUNE},
-    {"BACKUP", TSQL_OTHER, parse_other},
-    {"RESTORE", TSQL_OTHER, parse_other},
-    {"KILL", TSQL_OTHER, parse_other},
-    {"RECONFIGURE", TSQL_OTHER, parse_other},
+    {"BACKUP", TSQL_OTHER, tsql_read_other},
+    {"RESTORE", TSQL_OTHER, tsql_read_other},
+    {"KILL", TSQL_OTHER, tsql_read_other},
+    {"RECONFIGURE", TSQL_OTHER, tsql_read_other},
 };
 
-bool parse_form(tsql_parser *parser, const statement_form *choices, size_t count,
-                tsql_statement *statement) {
+bool tsql_read_form(tsql_parser *parser, const statement_form *choices, size_t count,
+                    tsql_statement *statement) {
     for (const statement_form *form = choices; form < choices + count; form++) {
-        if (parser_accept(parser, form->words)) {
+        if (tsql_accept(parser, form->words)) {
             statement->kind = form->kind;
             statement->text = form->words;
             if (form->rule) {
@@ -370,21 +370,21 @@ bool parse_form(tsql_parser *parser, const statement_form *choices, size_t count
     return false;
 }
 
-static void parse_after_common_tables(tsql_parser *parser, tsql_statement *statement) {
-    tsql_common_table *with = parse_common_tables(parser);
-    if (parser_at(parser, "SELECT") || parser_at(parser, "(")) {
-        parse_select(parser, statement);
+static void read_after_common_tables(tsql_parser *parser, tsql_statement *statement) {
+    tsql_common_table *with = tsql_read_common_tables(parser);
+    if (tsql_at(parser, "SELECT") || tsql_at(parser, "(")) {
+        tsql_read_select(parser, statement);
         statement->query->with = with;
-    } else if (parse_form(parser, forms, ARRAY_LENGTH(forms), statement) &&
+    } else if (tsql_read_form(parser, forms, ARRAY_LENGTH(forms), statement) &&
                statement->kind <= TSQL_MERGE) {
         statement->with = with;
     } else {
-        parser_unexpected(parser, "SELECT, INSERT, UPDATE, DELETE or MERGE");
+        tsql_unexpected(parser, "SELECT, INSERT, UPDATE, DELETE or MERGE");
     }
 }
 
 static bool begins_batch(const tsql_parser *parser) {
-    for (const tsql_token *token = parser_peek(parser, 0);
+    for (const tsql_token *token = tsql_peek(parser, 0);
          (void *)token > (void *)parser->tokens->data;) {
         if (*(--token)->key != ';') {
             return token->kind == TOKEN_GO;
@@ -395,37 +395,37 @@ static bool begins_batch(const tsql_parser *parser) {
 
 static void choose_statement(tsql_parser *parser, tsql_statement *statement) {
     bool is_first = begins_batch(parser);
-    bool is_name = token_is_name(parser_peek(parser, 0));
-    if (is_name && g_str_equal(parser_peek(parser, 1)->key, ":")) {
+    bool is_name = tsql_is_name(tsql_peek(parser, 0));
+    if (is_name && g_str_equal(tsql_peek(parser, 1)->key, ":")) {
         statement->kind = TSQL_LABEL;
-        statement->text = parser_next(parser)->text;
-        parser_next(parser);
-    } else if (parser_at(parser, "WITH")) {
-        parse_after_common_tables(parser, statement);
-    } else if (parser_at_query(parser, 0)) {
-        parse_select(parser, statement);
-    } else if (parse_form(parser, forms, ARRAY_LENGTH(forms), statement)) {
+        statement->text = tsql_next(parser)->text;
+        tsql_next(parser);
+    } else if (tsql_at(parser, "WITH")) {
+        read_after_common_tables(parser, statement);
+    } else if (tsql_at_query(parser, 0)) {
+        tsql_read_select(parser, statement);
+    } else if (tsql_read_form(parser, forms, ARRAY_LENGTH(forms), statement)) {
         if (statement->kind >= TSQL_CREATE_VIEW && statement->kind <= TSQL_CREATE_TRIGGER &&
             !is_first) {
-            parser_fail_at(parser, statement->place, 111,
-                           "A view, procedure, function or trigger must be the first statement "
-                           "in a query batch: put GO before it.");
+            tsql_fail_at(parser, statement->place, 111,
+                         "A view, procedure, function or trigger must be the first statement "
+                         "in a query batch: put GO before it.");
         }
     } else if (is_name && is_first) { // A batch may begin with a procedure's name alone.
         statement->kind = TSQL_EXECUTE;
-        parse_execute(parser, statement);
+        tsql_read_execute(parser, statement);
     } else {
-        parser_unexpected(parser, "a statement");
+        tsql_unexpected(parser, "a statement");
     }
 }
 
-tsql_statement *parse_statement(tsql_parser *parser) {
-    parser_descend(parser);
-    const tsql_token *first = parser_peek(parser, 0);
+tsql_statement *tsql_read_statement(tsql_parser *parser) {
+    tsql_descend(parser);
+    const tsql_token *first = tsql_peek(parser, 0);
     tsql_statement *statement = NEW_NODE(parser, tsql_statement);
     statement->place = first->place;
     choose_statement(parser, statement);
-    statement->source = parser_source_since(parser, first);
-    parser_ascend(parser);
+    statement->source = tsql_source_since(parser, first);
+    tsql_ascend(parser);
     return statement;
 }

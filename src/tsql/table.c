@@ -1,39 +1,39 @@
 // Columns and constraints, in CREATE TABLE, ALTER TABLE and wherever else a table is described.
 #include "tsql/parser.h"
 
-void parse_placement(tsql_parser *parser) {
-    while (!parser_at(parser, "ON DELETE") && !parser_at(parser, "ON UPDATE") &&
+void tsql_read_placement(tsql_parser *parser) {
+    while (!tsql_at(parser, "ON DELETE") && !tsql_at(parser, "ON UPDATE") &&
            CHOOSE(parser, "ON", "TEXTIMAGE_ON", "FILESTREAM_ON")) {
-        parser_next(parser);
-        if (!parser_at_query(parser, 0)) {
-            parser_skip_brackets(parser);
+        tsql_next(parser);
+        if (!tsql_at_query(parser, 0)) {
+            tsql_skip_brackets(parser);
         }
     }
 }
 
-static void parse_index_layout(tsql_parser *parser) {
+static void read_index_layout(tsql_parser *parser) {
     while (CHOOSE(parser, "CLUSTERED", "NONCLUSTERED", "COLUMNSTORE", "HASH")) {
     }
 }
 
-void parse_index_body(tsql_parser *parser, tsql_constraint *index) {
-    parse_index_layout(parser);
-    tsql_word *columns = parse_column_list(parser);
+void tsql_read_index_body(tsql_parser *parser, tsql_constraint *index) {
+    read_index_layout(parser);
+    tsql_word *columns = tsql_read_column_list(parser);
     index->columns = columns ? columns : index->columns;
     if (CHOOSE(parser, "INCLUDE", "ORDER")) {
-        parser_skip_brackets(parser);
+        tsql_skip_brackets(parser);
     }
-    index->value = parser_accept(parser, "WHERE") ? parse_condition(parser) : NULL;
-    if (parser_accept(parser, "WITH FILLFACTOR =")) {
-        parse_integer(parser);
+    index->value = tsql_accept(parser, "WHERE") ? tsql_read_condition(parser) : NULL;
+    if (tsql_accept(parser, "WITH FILLFACTOR =")) {
+        tsql_read_integer(parser);
     }
-    index->options = parse_with_options(parser);
-    parse_placement(parser);
+    index->options = tsql_read_with_options(parser);
+    tsql_read_placement(parser);
 }
 
-static tsql_foreign_action parse_foreign_action(tsql_parser *parser) {
+static tsql_foreign_action read_foreign_action(tsql_parser *parser) {
     static const char *const actions[] = {"NO ACTION", "CASCADE", "SET NULL", "SET DEFAULT", NULL};
-    const char *chosen = parser_require(parser, actions);
+    const char *chosen = tsql_require(parser, actions);
     tsql_foreign_action action = TSQL_NO_ACTION;
     while (actions[action] != chosen) {
         action++;
@@ -41,63 +41,63 @@ static tsql_foreign_action parse_foreign_action(tsql_parser *parser) {
     return action;
 }
 
-static void parse_foreign_key(tsql_parser *parser, tsql_constraint *key) {
-    if (parser_accept(parser, "FOREIGN KEY") && parser_at(parser, "(")) {
-        key->columns = parse_column_list(parser);
+static void read_foreign_key(tsql_parser *parser, tsql_constraint *key) {
+    if (tsql_accept(parser, "FOREIGN KEY") && tsql_at(parser, "(")) {
+        key->columns = tsql_read_column_list(parser);
     }
-    parser_expect(parser, "REFERENCES");
-    key->references = parse_name(parser);
-    key->referenced_columns = parse_column_list(parser);
+    tsql_expect(parser, "REFERENCES");
+    key->references = tsql_read_name(parser);
+    key->referenced_columns = tsql_read_column_list(parser);
     for (const char *event; (event = CHOOSE(parser, "ON DELETE", "ON UPDATE"));) {
         *(g_str_equal(event, "ON DELETE") ? &key->on_delete : &key->on_update) =
-            parse_foreign_action(parser);
+            read_foreign_action(parser);
     }
 }
 
-static void parse_rule(tsql_parser *parser, tsql_constraint *rule) {
+static void read_rule(tsql_parser *parser, tsql_constraint *rule) {
     const char *key = CHOOSE(parser, "PRIMARY KEY", "UNIQUE");
     if (key) {
         rule->kind = *key == 'P' ? TSQL_PRIMARY_KEY : TSQL_UNIQUE;
-        parse_index_body(parser, rule);
-    } else if (parser_accept(parser, "INDEX")) {
-        rule->name = parse_identifier(parser);
-        rule->kind = parser_accept(parser, "UNIQUE") ? TSQL_UNIQUE : TSQL_INDEX;
+        tsql_read_index_body(parser, rule);
+    } else if (tsql_accept(parser, "INDEX")) {
+        rule->name = tsql_read_identifier(parser);
+        rule->kind = tsql_accept(parser, "UNIQUE") ? TSQL_UNIQUE : TSQL_INDEX;
         rule->is_index = true;
-        parse_index_body(parser, rule);
+        tsql_read_index_body(parser, rule);
     } else if (CHOOSE(parser, "CHECK NOT FOR REPLICATION", "CHECK")) {
         rule->kind = TSQL_CHECK;
-        parser_expect(parser, "(");
-        rule->value = parse_condition(parser);
-        parser_expect(parser, ")");
-    } else if (parser_accept(parser, "DEFAULT")) {
+        tsql_expect(parser, "(");
+        rule->value = tsql_read_condition(parser);
+        tsql_expect(parser, ")");
+    } else if (tsql_accept(parser, "DEFAULT")) {
         rule->kind = TSQL_DEFAULT_VALUE;
-        rule->value = parse_value(parser);
-        if (parser_accept(parser, "FOR")) {
-            rule->columns = parser_word(parser, parse_identifier(parser));
+        rule->value = tsql_read_value(parser);
+        if (tsql_accept(parser, "FOR")) {
+            rule->columns = tsql_new_word(parser, tsql_read_identifier(parser));
         }
-        rule->with_values = parser_accept(parser, "WITH VALUES");
+        rule->with_values = tsql_accept(parser, "WITH VALUES");
     } else {
         rule->kind = TSQL_FOREIGN_KEY;
-        parse_foreign_key(parser, rule);
+        read_foreign_key(parser, rule);
     }
 }
 
 // False if none follows. `column` is NULL for one of the table's own.
-static bool parse_constraint(tsql_parser *parser, tsql_table *table, const char *column) {
+static bool read_constraint(tsql_parser *parser, tsql_table *table, const char *column) {
     static const char *const words[] = {"CONSTRAINT", "PRIMARY", "UNIQUE",     "INDEX", "CHECK",
                                         "DEFAULT",    "FOREIGN", "REFERENCES", NULL};
-    if (!g_strv_contains(words, parser_peek(parser, 0)->key)) {
+    if (!g_strv_contains(words, tsql_peek(parser, 0)->key)) {
         return false;
     }
     tsql_constraint *rule = NEW_NODE(parser, tsql_constraint);
-    rule->place = parser_peek(parser, 0)->place;
-    rule->columns = column ? parser_word(parser, column) : NULL;
-    rule->name = parser_accept(parser, "CONSTRAINT") ? parse_identifier(parser) : NULL;
-    parse_rule(parser, rule);
-    parser_accept(parser, "NOT FOR REPLICATION");
-    rule->not_enforced = parser_accept(parser, "NOT ENFORCED");
+    rule->place = tsql_peek(parser, 0)->place;
+    rule->columns = column ? tsql_new_word(parser, column) : NULL;
+    rule->name = tsql_accept(parser, "CONSTRAINT") ? tsql_read_identifier(parser) : NULL;
+    read_rule(parser, rule);
+    tsql_accept(parser, "NOT FOR REPLICATION");
+    rule->not_enforced = tsql_accept(parser, "NOT ENFORCED");
     if (!rule->columns && rule->kind != TSQL_CHECK && rule->kind != TSQL_INDEX) {
-        parser_unexpected(parser, "the constraint's columns");
+        tsql_unexpected(parser, "the constraint's columns");
     }
     tsql_constraint **tail = &table->constraints;
     while (*tail) {
@@ -107,120 +107,120 @@ static bool parse_constraint(tsql_parser *parser, tsql_table *table, const char 
     return true;
 }
 
-static void parse_identity(tsql_parser *parser, tsql_column *column) {
+static void read_identity(tsql_parser *parser, tsql_column *column) {
     column->is_identity = true;
     column->seed = column->increment = 1;
-    if (parser_accept(parser, "(")) {
-        column->seed = parse_integer(parser);
-        parser_expect(parser, ",");
-        column->increment = parse_integer(parser);
-        parser_expect(parser, ")");
+    if (tsql_accept(parser, "(")) {
+        column->seed = tsql_read_integer(parser);
+        tsql_expect(parser, ",");
+        column->increment = tsql_read_integer(parser);
+        tsql_expect(parser, ")");
     }
 }
 
-bool parse_column_origin(tsql_parser *parser, tsql_column *column) {
-    tsql_token_kind kind = parser_peek(parser, 0)->kind;
+bool tsql_read_column_origin(tsql_parser *parser, tsql_column *column) {
+    tsql_token_kind kind = tsql_peek(parser, 0)->kind;
     if (kind == TOKEN_STRING) {
-        column->path = parser_next(parser)->text;
+        column->path = tsql_next(parser)->text;
     } else if (kind == TOKEN_NUMBER) {
-        int64_t ordinal = parse_integer(parser);
+        int64_t ordinal = tsql_read_integer(parser);
         column->ordinal = (int)MIN(ordinal, INT32_MAX);
     }
     return kind == TOKEN_STRING || kind == TOKEN_NUMBER;
 }
 
 // False if none follows.
-static bool parse_column_property(tsql_parser *parser, tsql_column *column) {
+static bool read_column_property(tsql_parser *parser, tsql_column *column) {
     const char *word = NULL;
-    if (parser_accept(parser, "NULL")) {
+    if (tsql_accept(parser, "NULL")) {
         column->says_null = true;
-    } else if (parser_accept(parser, "NOT NULL")) {
+    } else if (tsql_accept(parser, "NOT NULL")) {
         column->says_not_null = true;
-    } else if (parser_accept(parser, "COLLATE")) {
-        column->collation = parse_identifier(parser);
-    } else if (parser_accept(parser, "IDENTITY")) {
-        parse_identity(parser, column);
-    } else if (parser_accept(parser, "AS JSON")) {
+    } else if (tsql_accept(parser, "COLLATE")) {
+        column->collation = tsql_read_identifier(parser);
+    } else if (tsql_accept(parser, "IDENTITY")) {
+        read_identity(parser, column);
+    } else if (tsql_accept(parser, "AS JSON")) {
         column->as_json = true;
     } else if ((word = CHOOSE(parser, "MASKED", "ENCRYPTED"))) {
         column->feature = word;
-        parse_with_options(parser);
-    } else if (parser_accept(parser, "GENERATED ALWAYS AS")) {
+        tsql_read_with_options(parser);
+    } else if (tsql_accept(parser, "GENERATED ALWAYS AS")) {
         column->feature = "GENERATED ALWAYS";
-        parser_next(parser);
+        tsql_next(parser);
         REQUIRE(parser, "START", "END");
     } else {
-        return parse_column_origin(parser, column) ||
+        return tsql_read_column_origin(parser, column) ||
                CHOOSE(parser, "PERSISTED", "SPARSE", "ROWGUIDCOL", "HIDDEN", "NOT FOR REPLICATION");
     }
     return true;
 }
 
-static tsql_column *parse_column(tsql_parser *parser, tsql_table *table) {
+static tsql_column *read_column(tsql_parser *parser, tsql_table *table) {
     tsql_column *column = NEW_NODE(parser, tsql_column);
-    column->place = parser_peek(parser, 0)->place;
-    column->name = parse_identifier(parser);
-    if (parser_accept(parser, "AS")) {
-        column->computed = parse_value(parser);
+    column->place = tsql_peek(parser, 0)->place;
+    column->name = tsql_read_identifier(parser);
+    if (tsql_accept(parser, "AS")) {
+        column->computed = tsql_read_value(parser);
     } else {
-        column->type = parse_type_name(parser);
+        column->type = tsql_read_type_name(parser);
     }
-    while (parse_column_property(parser, column) || parse_constraint(parser, table, column->name)) {
+    while (read_column_property(parser, column) || read_constraint(parser, table, column->name)) {
     }
     return column;
 }
 
 // Servers allow a comma at the end.
-void parse_table_elements(tsql_parser *parser, tsql_table *table) {
+void tsql_read_table_elements(tsql_parser *parser, tsql_table *table) {
     tsql_column **tail = &table->columns;
     do {
-        if (parser_accept(parser, "PERIOD FOR SYSTEM_TIME")) {
+        if (tsql_accept(parser, "PERIOD FOR SYSTEM_TIME")) {
             table->feature = "PERIOD FOR SYSTEM_TIME";
-            parser_skip_brackets(parser);
-        } else if (!parse_constraint(parser, table, NULL)) {
-            LINK(tail, parse_column(parser, table));
+            tsql_skip_brackets(parser);
+        } else if (!read_constraint(parser, table, NULL)) {
+            LINK(tail, read_column(parser, table));
         }
-        while (parse_constraint(parser, table, NULL)) {
+        while (read_constraint(parser, table, NULL)) {
         }
-    } while (parser_accept(parser, ",") && !parser_at(parser, ")"));
+    } while (tsql_accept(parser, ",") && !tsql_at(parser, ")"));
 }
 
-tsql_table *parse_table(tsql_parser *parser) {
+tsql_table *tsql_read_table(tsql_parser *parser) {
     tsql_table *table = NEW_NODE(parser, tsql_table);
-    parser_descend(parser);
-    parser_expect(parser, "(");
-    parse_table_elements(parser, table);
-    parser_expect(parser, ")");
-    parser_ascend(parser);
+    tsql_descend(parser);
+    tsql_expect(parser, "(");
+    tsql_read_table_elements(parser, table);
+    tsql_expect(parser, ")");
+    tsql_ascend(parser);
     return table;
 }
 
-void parse_create_table(tsql_parser *parser, tsql_statement *statement) {
-    statement->name = parse_name(parser);
-    char after_first_name = *parser_peek(parser, 2)->key;
+void tsql_read_create_table(tsql_parser *parser, tsql_statement *statement) {
+    statement->name = tsql_read_name(parser);
+    char after_first_name = *tsql_peek(parser, 2)->key;
     if (after_first_name == ',' || after_first_name == ')') {
-        statement->columns = parse_column_list(parser);
-    } else if (parser_at(parser, "(")) {
-        statement->table = parse_table(parser);
+        statement->columns = tsql_read_column_list(parser);
+    } else if (tsql_at(parser, "(")) {
+        statement->table = tsql_read_table(parser);
     }
-    parse_placement(parser);
-    statement->options = parse_with_options(parser);
+    tsql_read_placement(parser);
+    statement->options = tsql_read_with_options(parser);
     if (statement->table) {
         return;
     }
-    if (parser_accept(parser, "AS CLONE OF")) {
+    if (tsql_accept(parser, "AS CLONE OF")) {
         statement->kind = TSQL_OTHER;
         statement->text = "CREATE TABLE AS CLONE OF";
-        parser_skip_statement(parser);
+        tsql_skip_statement(parser);
     } else {
-        parser_expect(parser, "AS");
-        statement->query = parse_query(parser);
-        parse_hints(parser, statement);
+        tsql_expect(parser, "AS");
+        statement->query = tsql_read_query(parser);
+        tsql_read_hints(parser, statement);
     }
 }
 
 // [CONSTRAINT | COLUMN] [IF EXISTS] name, where a name alone is of the kind before it
-static tsql_option *parse_dropped(tsql_parser *parser) {
+static tsql_option *read_dropped(tsql_parser *parser) {
     tsql_option *first = NULL;
     tsql_option **tail = &first;
     const char *kind = "CONSTRAINT";
@@ -228,18 +228,19 @@ static tsql_option *parse_dropped(tsql_parser *parser) {
     do {
         const char *word = CHOOSE(parser, "CONSTRAINT", "COLUMN");
         kind = word ? word : kind;
-        if_exists = parser_accept(parser, "IF EXISTS") || (if_exists && !word);
-        tsql_option *option = parser_option(parser, kind, parser_node(parser, TSQL_STRING, NULL));
-        option->value->text = parse_identifier(parser);
-        option->nested = if_exists ? parser_option(parser, "IF EXISTS", NULL) : NULL;
-        parse_with_options(parser);
+        if_exists = tsql_accept(parser, "IF EXISTS") || (if_exists && !word);
+        tsql_option *option =
+            tsql_new_option(parser, kind, tsql_new_node(parser, TSQL_STRING, NULL));
+        option->value->text = tsql_read_identifier(parser);
+        option->nested = if_exists ? tsql_new_option(parser, "IF EXISTS", NULL) : NULL;
+        tsql_read_with_options(parser);
         LINK(tail, option);
-    } while (parser_accept(parser, ","));
+    } while (tsql_accept(parser, ","));
     return first;
 }
 
-void parse_alter_table(tsql_parser *parser, tsql_statement *statement) {
-    statement->name = parse_name(parser);
+void tsql_read_alter_table(tsql_parser *parser, tsql_statement *statement) {
+    statement->name = tsql_read_name(parser);
     statement->no_check =
         g_strcmp0(CHOOSE(parser, "WITH CHECK", "WITH NOCHECK"), "WITH NOCHECK") == 0;
     const char *action = statement->text =
@@ -247,18 +248,18 @@ void parse_alter_table(tsql_parser *parser, tsql_statement *statement) {
                 "CHECK CONSTRAINT", "NOCHECK CONSTRAINT", "ENABLE TRIGGER", "DISABLE TRIGGER",
                 "ENABLE CHANGE_TRACKING", "DISABLE CHANGE_TRACKING");
     if (*action == 'A') {
-        parse_table_elements(parser, statement->table = NEW_NODE(parser, tsql_table));
-        parse_with_options(parser);
+        tsql_read_table_elements(parser, statement->table = NEW_NODE(parser, tsql_table));
+        tsql_read_with_options(parser);
     } else if (g_str_equal(action, "DROP")) {
-        statement->options = parse_dropped(parser);
+        statement->options = read_dropped(parser);
     } else if (g_str_equal(action, "SET")) {
-        parser_expect(parser, "(");
-        statement->options = parse_options(parser);
-        parser_expect(parser, ")");
+        tsql_expect(parser, "(");
+        statement->options = tsql_read_options(parser);
+        tsql_expect(parser, ")");
     } else if (g_str_has_suffix(action, "CONSTRAINT") || g_str_has_suffix(action, "TRIGGER")) {
-        statement->columns = parser_accept(parser, "ALL") ? NULL : parse_words(parser);
+        statement->columns = tsql_accept(parser, "ALL") ? NULL : tsql_read_words(parser);
     } else {
         statement->kind = *action == 'R' ? TSQL_ALTER_TABLE : TSQL_OTHER;
-        parser_skip_statement(parser);
+        tsql_skip_statement(parser);
     }
 }

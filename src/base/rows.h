@@ -49,6 +49,9 @@ void row_writer_close(row_writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(row_reader, row_reader_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(row_writer, row_writer_close)
 
+// What a row asks of the table that it is written to.
+typedef enum { ROW_INSERT, ROW_UPDATE, ROW_DELETE, ROW_UPSERT } row_mark;
+
 // Told, from any thread, of each bad row that is left out. Where none is given, a bad row fails.
 typedef struct {
     void (*skip)(void *data, const char *row_text, const weft_error *reason);

@@ -22,6 +22,14 @@ MUST_USE weft_status copy_look_up(const copy_call *call, json_object *output, js
 MUST_USE weft_status copy_run_job(const copy_call *call, const workspace_item *job,
                                   json_object *output, weft_error *err);
 
+// Sets the place and format that a type of dataset means.
+void copy_classify(data_plan *plan, const char *dataset_type, plan_end *end);
+// `settings` is the activity's `source` or `sink`.
+MUST_USE weft_status copy_plan_source(data_plan *plan, const workspace_dataset *dataset,
+                                      const json_object *settings, weft_error *err);
+MUST_USE weft_status copy_plan_sink(data_plan *plan, const workspace_dataset *dataset,
+                                    const json_object *settings, weft_error *err);
+
 // The columns of a dataset's first file or of its table, for Get metadata. The caller frees them.
 MUST_USE weft_status copy_describe(const workspace *project, const workspace_dataset *dataset,
                                    const json_object *settings, weft_task *task, data_field **out,
@@ -66,6 +74,11 @@ bool copy_command_uses_data(const workspace *project, const copy_command *comman
 MUST_USE weft_status copy_run_command(const workspace *project, const copy_command *command,
                                       weft_task *task, json_object *output, json_object *details,
                                       weft_error *err);
+// What `weft copy` was given as FROM and as TO.
+MUST_USE weft_status copy_plan_from(data_plan *plan, const copy_command *command, weft_task *task,
+                                    weft_error *err);
+MUST_USE weft_status copy_plan_to(data_plan *plan, const copy_command *command, weft_task *task,
+                                  weft_error *err);
 // A `setup` step. It loads a table, or else copies files as they are; the target is replaced.
 MUST_USE weft_status copy_seed(const workspace *project, const char *from, const char *to,
                                weft_task *task, weft_error *err);

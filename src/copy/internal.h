@@ -3,13 +3,6 @@
 #include "copy/copy.h"
 #include "engine/engine.h"
 
-// Sets the place and format that a type of dataset means.
-void copy_classify(data_plan *plan, const char *dataset_type, plan_end *end);
-// `settings` is the activity's `source` or `sink`.
-MUST_USE weft_status copy_plan_source(data_plan *plan, const workspace_dataset *dataset,
-                                      const json_object *settings, weft_error *err);
-MUST_USE weft_status copy_plan_sink(data_plan *plan, const workspace_dataset *dataset,
-                                    const json_object *settings, weft_error *err);
 // The part of copy_plan_sink that needs only the settings.
 MUST_USE weft_status copy_plan_sink_options(data_plan *plan, const json_object *settings,
                                             weft_error *err);
@@ -29,12 +22,6 @@ MUST_USE weft_status copy_plan_activity(const copy_call *call, data_plan *plan, 
 // Runs a plan, and describes what it did as the service would.
 MUST_USE weft_status copy_execute(const data_plan *plan, weft_task *task, json_object *output,
                                   json_object *details, weft_error *err);
-
-// What `weft copy` was given as FROM and as TO.
-MUST_USE weft_status copy_plan_from(data_plan *plan, const copy_command *command, weft_task *task,
-                                    weft_error *err);
-MUST_USE weft_status copy_plan_to(data_plan *plan, const copy_command *command, weft_task *task,
-                                  weft_error *err);
 
 // An incremental table of a copy job: how far it has been copied, and how far this run will go.
 typedef struct {

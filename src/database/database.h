@@ -36,6 +36,12 @@ MUST_USE weft_status database_open_writer(database *connection, const json_objec
                                           const json_object *settings, const data_field *columns,
                                           const data_field **accepted, row_writer **out,
                                           weft_error *err);
+// Between these two, writers and scripts share one transaction, which closing the connection drops.
+MUST_USE weft_status database_begin(database *connection, weft_error *err);
+MUST_USE weft_status database_commit(database *connection, weft_error *err);
+// The columns of a dataset's table, which the caller frees; *out is NULL if there is no such table.
+MUST_USE weft_status database_describe_table(database *connection, const json_object *table,
+                                             data_field **out, weft_error *err);
 // From now on, writers leave out a row whose primary key is taken, and tell `skipper`.
 void database_skip_duplicates(database *connection, const row_skipper *skipper);
 

@@ -56,6 +56,7 @@ struct database {
     int64_t timeout;    // In microseconds; 0 for none.
     char *service_type; // Whose SQL a stand-in is given; may be NULL.
     const row_skipper *skipper;
+    bool is_held; // Between database_begin and database_commit.
 };
 
 MUST_USE weft_status database_execute(database *connection, const char *sql, weft_error *err);

@@ -324,6 +324,33 @@ static weft_status merge_staged(table_sink *sink, weft_error *err) {
     return sink->kind == WRITE_UPSERT ? insert_staged(sink, exists, err) : WEFT_OK;
 }
 
+static weft_status commit(database *connection, const char *table, weft_error *err) {
+    TRY(task_check(connection->task, err));
+    weft_status status = connection->driver->transact(connection, TRANSACTION_COMMIT, err);
+    if (status == WEFT_IO || status == WEFT_TIMEOUT || status == WEFT_CANCELLED) {
+        err->code = WEFT_UNKNOWN_OUTCOME;
+        return error_context(err, "while committing, so the rows may or may not be in %s", table);
+    }
+    return status;
+}
+
+weft_status database_begin(database *connection, weft_error *err) {
+    connection->is_held = true;
+    return connection->driver->transact(connection, TRANSACTION_BEGIN, err);
+}
+
+weft_status database_commit(database *connection, weft_error *err) {
+    connection->is_held = false;
+    return commit(connection, "the table", err);
+}
+
+weft_status database_describe_table(database *connection, const json_object *table,
+                                    data_field **out, weft_error *err) {
+    g_autofree char *name = NULL;
+    TRY(database_table_name(connection, table, &name, err));
+    return describe_table(&(table_sink){.connection = connection, .table = name}, true, out, err);
+}
+
 static weft_status finish_sink(row_writer *base, weft_error *err) {
     table_sink *sink = (table_sink *)base;
     database *connection = sink->connection;
@@ -335,15 +362,9 @@ static weft_status finish_sink(row_writer *base, weft_error *err) {
                                        : insert_without_duplicates(sink, err));
         TRY(run(sink, "DROP TABLE {stage}", NULL, err));
     }
-    TRY(task_check(connection->task, err));
-    weft_status status = connection->driver->transact(connection, TRANSACTION_COMMIT, err);
-    if (status == WEFT_IO || status == WEFT_TIMEOUT || status == WEFT_CANCELLED) {
-        err->code = WEFT_UNKNOWN_OUTCOME;
-        return error_context(err, "while committing, so the rows may or may not be in %s",
-                             sink->table);
-    }
-    sink->committed = status == WEFT_OK;
-    return status;
+    TRY(connection->is_held ? WEFT_OK : commit(connection, sink->table, err));
+    sink->committed = true;
+    return WEFT_OK;
 }
 
 static row_writer *loader_of(row_writer *base) {

@@ -11,6 +11,7 @@ void engine_result_clear(engine_result *result) {
     g_clear_pointer(&result->details, json_object_put);
     g_clear_pointer(&result->values, json_object_put);
     g_clear_pointer(&result->columns, field_free);
+    g_clear_pointer(&result->spool, storage_scratch_free);
 }
 
 void run_warn(plan_run *run, const char *format, ...) {
@@ -60,6 +61,7 @@ static sink_function *choose_sink(const plan_run *run) {
         [PLAN_FILES] = sink_files, [PLAN_STANDARD_STREAM] = sink_files,
         [PLAN_TABLE] = sink_table, [PLAN_DATABASE] = sink_database,
         [PLAN_REST] = sink_rest,   [PLAN_VALUES] = sink_values,
+        [PLAN_SPOOL] = sink_spool,
     };
     return run_takes(run, "bytes") ? sink_bytes : sinks[run->plan->write.to.place];
 }

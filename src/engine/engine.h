@@ -22,9 +22,10 @@ typedef struct {
     int64_t files_skipped;
     int64_t rows_copied;
     int64_t rows_skipped;
-    json_object *details; // What else is worth showing: a table's version, a merge's counts.
-    json_object *values;  // For PLAN_VALUES: an array of rows,
-    data_field *columns;  // and their columns, if `most_rows` is 0.
+    json_object *details;   // What else is worth showing: a table's version, a merge's counts.
+    json_object *values;    // For PLAN_VALUES: an array of rows,
+    data_field *columns;    // and their columns, if `most_rows` is 0.
+    storage_scratch *spool; // For PLAN_SPOOL, with `columns`.
 } engine_result;
 
 void engine_result_clear(engine_result *result);

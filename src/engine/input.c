@@ -177,8 +177,9 @@ static weft_status open_own_rows(source_input *input, weft_error *err) {
     case PLAN_RELATION: { // Tables keep no order, and restoring one can cost more than a join.
         plan_place sink = run->plan->write.to.place;
         return relation_open(run->plan->project, run->plan->scan.rows,
-                             sink != PLAN_TABLE && sink != PLAN_DATABASE, run->task, &input->rows,
-                             err);
+                             sink != PLAN_TABLE && sink != PLAN_DATABASE &&
+                                 !run->plan->write.any_order,
+                             run->task, &input->rows, err);
     }
     case PLAN_DATABASE:
         return open_database(input, err);

@@ -17,5 +17,22 @@ MUST_USE weft_status engine_write_relation(data_plan *plan, const relation *rows
                                            const plan_write *write, weft_task *task,
                                            engine_result *result, weft_error *err);
 
+// Reads a plan's source once, into a temporary file. *out is a scan of that, which knows its number
+// of rows and lasts as long as `owner`. It has every column that any part of the source has.
+MUST_USE weft_status engine_spool(data_plan *owner, const data_plan *plan, weft_task *task,
+                                  const relation **out, weft_error *err);
+
+const relation *engine_no_rows(data_plan *plan, const data_field *schema);
+
+// What is known of a scan before its rows are read. Starts zeroed.
+typedef struct {
+    data_field *columns; // Those of all its files. The caller frees them.
+    int64_t rows;        // -1 unless the source records them.
+} engine_survey;
+
+// For Parquet files and delimited text, whose columns cannot change as they are read.
+MUST_USE weft_status engine_survey_scan(const data_plan *plan, weft_task *task, engine_survey *out,
+                                        weft_error *err);
+
 // The SQL that the route would run, for a person; NULL if it runs none. The caller frees it.
 char *engine_explain_relation(data_plan *plan, const relation *rows, const weft_task *task);

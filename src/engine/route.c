@@ -15,10 +15,10 @@ static const char *write_obstacle(const plan_write *write) {
     if (write->to.place != PLAN_TABLE && !is_parquet(&write->to)) {
         return "the sink is not Parquet or Delta, so each row is decoded";
     }
-    if (write->mode == PLAN_UPSERT || write->mode == PLAN_UPDATE || write->mode == PLAN_DELETE) {
+    if (write->mode >= PLAN_UPSERT) {
         return "a merge compares keys, so the source's rows are decoded";
     }
-    if (write->partition_by || write->rows_per_file) {
+    if (write->partition_by || write->rows_per_file || write->names_files) {
         return "the rows are divided among files, so each is decoded";
     }
     return NULL;

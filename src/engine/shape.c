@@ -64,10 +64,15 @@ static void offer_partitions(char **folders, arena *memory, offered_columns *off
 }
 
 static weft_status offer_extra(const source_input *input, const plan_extra *extra,
-                               const data_field *schema, offered_columns *offer, weft_error *err) {
+                               const data_field *schema, arena *memory, offered_columns *offer,
+                               weft_error *err) {
     offered_column column = {extra->name, &text_field, -1, extra->value};
     if (extra->kind == PLAN_FILE_PATH) {
         column.text = input->path;
+    } else if (extra->kind == PLAN_STORE_PATH) {
+        const storage_entry *entry = input->run->files->pdata[input->index];
+        g_autofree char *path = g_strconcat("/", entry->path, NULL);
+        column.text = arena_copy(memory, path, strlen(path));
     } else if (extra->kind == PLAN_COLUMN_COPY) {
         const offered_column *original = find_offered(offer, extra->value, 0);
         if (!original) {
@@ -126,14 +131,15 @@ static weft_status read_offer(source_input *input, arena *memory, offered_column
     }
     offer_partitions(folders, memory, offer);
     for (size_t i = 0; i < projection->extra_count; i++) {
-        TRY(offer_extra(input, &projection->extras[i], *schema, offer, err));
+        TRY(offer_extra(input, &projection->extras[i], *schema, memory, offer, err));
     }
     return WEFT_OK;
 }
 
 // A JSON or XML member may be absent from any record, and so from a whole file.
 static bool has_optional_members(const plan_run *run) {
-    return run->format == &format_json || run->format == &format_xml;
+    return run->format == &format_json || run->format == &format_xml ||
+           run->plan->scan.absent_is_null;
 }
 
 static weft_status find_mapped(const source_input *input, const offered_columns *offer,

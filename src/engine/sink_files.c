@@ -2,6 +2,8 @@
 #include "engine/internal.h"
 #include "parquet/encoder.h"
 
+#include <string.h>
+
 enum { ROWS_PER_PART = 1 << 17 };
 
 // One file being written.
@@ -96,9 +98,97 @@ static weft_status add_to_series(void *data, const record_batch *batch, G_GNUC_U
     return WEFT_OK;
 }
 
+// The files that the rows themselves name.
+typedef struct {
+    file_set *set;
+    data_field stored; // The rows' columns without the last.
+    GHashTable *open;  // From a name to its file_series.
+    int64_t rows;
+} named_files;
+
+static void free_series(void *series) {
+    file_series_clear(series);
+    g_free(series);
+}
+
+static weft_status finish_named(named_files *files, weft_error *err) {
+    g_autoptr(GList) all = g_hash_table_get_values(files->open);
+    for (const GList *one = all; one; one = one->next) {
+        TRY(end_part(one->data, true, err));
+    }
+    g_hash_table_remove_all(files->open);
+    return WEFT_OK;
+}
+
+static weft_status find_named(named_files *files, byte_span span, file_series **out,
+                              weft_error *err) {
+    const plan_write *write = &files->set->run->plan->write;
+    g_autofree char *name = g_strndup(span.length ? span.data : "", span.length);
+    *out = g_hash_table_lookup(files->open, name);
+    if (*out) {
+        return WEFT_OK;
+    }
+    TRY(write->in_file_order ? finish_named(files, err) : WEFT_OK);
+    g_autofree char *path =
+        g_build_filename(write->to.files.folder ? write->to.files.folder : "", name, NULL);
+    *out = g_new0(file_series, 1);
+    (*out)->set = files->set;
+    g_hash_table_insert(files->open, g_steal_pointer(&name), *out);
+    return row_file_open(&(*out)->file, files->set, path, &files->stored, err);
+}
+
+static weft_status add_to_named(void *data, const record_batch *batch, G_GNUC_UNUSED bool *stop,
+                                weft_error *err) {
+    named_files *files = data;
+    const byte_span *names = batch->columns[files->stored.child_count].spans;
+    const record_batch stored = {&files->stored, batch->rows, batch->columns};
+    g_auto(arena) memory = {0};
+    uint32_t *taken = ARENA_NEW(&memory, uint32_t, batch->rows);
+    bool *is_done = ARENA_NEW(&memory, bool, batch->rows);
+    for (uint32_t first = 0; first < batch->rows; first++) {
+        size_t count = 0;
+        for (uint32_t row = first; row < batch->rows && (count > 0 || !is_done[first]); row++) {
+            if (names[row].length == names[first].length &&
+                memcmp(names[row].data, names[first].data, names[row].length) == 0) {
+                is_done[taken[count++] = row] = true;
+            }
+        }
+        if (count == 0) {
+            continue;
+        }
+        file_series *series = NULL;
+        record_batch slice;
+        TRY(find_named(files, names[first], &series, err));
+        batch_take(&slice, &stored, taken, count, &memory);
+        row_writer *writer = series->file.writer;
+        series->part = series->part ? series->part : writer->begin(writer);
+        TRY(writer->add(writer, series->part, &slice, err));
+        series->rows += (int64_t)count;
+        if (series->rows >= ROWS_PER_PART) {
+            series->rows = 0;
+            TRY(end_part(series, false, err));
+        }
+    }
+    files->rows += (int64_t)batch->rows;
+    return WEFT_OK;
+}
+
+static weft_status write_named(file_set *set, row_reader *reader, int64_t *rows, weft_error *err) {
+    named_files files = {set, *reader->schema};
+    g_autoptr(GHashTable) open = files.open =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_series);
+    files.stored.child_count--;
+    TRY(rows_each(reader, set->run->task, add_to_named, &files, err));
+    *rows = files.rows;
+    return finish_named(&files, err);
+}
+
 static weft_status write_rows(file_set *set, const char *path, row_reader *reader, int64_t *rows,
                               weft_error *err) {
     weft_task *task = set->run->task;
+    if (set->run->plan->write.names_files) {
+        return write_named(set, reader, rows, err);
+    }
     if (set->run->plan->write.rows_per_file > 0) {
         g_auto(file_series) series = {.set = set, .path = path};
         TRY(rows_each(reader, task, add_to_series, &series, err));

@@ -45,8 +45,9 @@ weft_status sink_database(plan_run *run, weft_error *err) {
     }
     duplicate_count duplicates = {run};
     row_skipper skipper = {skip_duplicate, &duplicates};
-    g_autoptr(database) connection = NULL;
-    TRY(run_connect(run, to, &connection, err));
+    g_autoptr(database) own = NULL;
+    TRY(run->plan->write.connection ? WEFT_OK : run_connect(run, to, &own, err));
+    database *connection = own ? own : run->plan->write.connection;
     if (run->read_options.skipper) {
         database_skip_duplicates(connection, &skipper);
     }

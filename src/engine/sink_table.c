@@ -16,6 +16,7 @@ static const struct {
     [PLAN_UPSERT] = {DELTA_REWRITE, "MERGE", LAKEHOUSE_UPSERT},
     [PLAN_UPDATE] = {DELTA_REWRITE, "UPDATE", LAKEHOUSE_UPDATE},
     [PLAN_DELETE] = {DELTA_REWRITE, "DELETE", LAKEHOUSE_DELETE},
+    [PLAN_CHANGE] = {DELTA_REWRITE, "MERGE", LAKEHOUSE_BY_MARK},
 };
 
 typedef struct {
@@ -76,14 +77,27 @@ static weft_status check_base(const plan_write *write, const delta_snapshot *bas
     return WEFT_OK;
 }
 
+// The rows reach the merge in the table's columns, followed by their marks.
+static weft_status target_with_marks(table_sink *sink, weft_error *err) {
+    row_shape *shape = &sink->shape;
+    size_t last = shape->brought->child_count - 1;
+    data_field *target = shape->own_target = field_copy(delta_txn_target(sink->txn)->schema);
+    TRY(shape_set_target(shape, sink->run, target, sink->txn, err));
+    shape->brought_of[target->child_count] = (int)last;
+    field_add(target, field_copy(shape->brought->children[last]));
+    return WEFT_OK;
+}
+
 static weft_status begin(table_sink *sink, weft_error *err) {
     const plan_write *write = &sink->run->plan->write;
     bool has_columns = sink->shape.brought->child_count > 0;
+    data_field stored = *sink->shape.brought;
+    stored.child_count -= write->mode == PLAN_CHANGE;
     delta_request request = {
         .mode = write->mode == PLAN_OVERWRITE && !has_columns ? DELTA_OVERWRITE
                                                               : modes[write->mode].mode,
         .operation = modes[write->mode].operation,
-        .columns = has_columns ? sink->shape.brought : NULL,
+        .columns = has_columns ? &stored : NULL,
         .match = write->match,
         .merge_schema = write->merge_schema,
         .partition_by = write->partition_by,
@@ -94,6 +108,9 @@ static weft_status begin(table_sink *sink, weft_error *err) {
     };
     TRY(delta_begin(write->to.store, &request, sink->run->task, &sink->txn, err));
     TRY(check_base(write, delta_txn_base(sink->txn), err));
+    if (write->mode == PLAN_CHANGE) {
+        return target_with_marks(sink, err);
+    }
     return shape_set_target(&sink->shape, sink->run, delta_txn_target(sink->txn)->schema, sink->txn,
                             err);
 }

@@ -20,6 +20,8 @@ typedef enum {
     LAKEHOUSE_UPSERT,
     LAKEHOUSE_UPDATE, // Leaves out source rows that match nothing.
     LAKEHOUSE_DELETE,
+    // The source has one more column, of each row's row_mark. An insert matches nothing.
+    LAKEHOUSE_BY_MARK,
 } lakehouse_merge_kind;
 
 typedef struct {

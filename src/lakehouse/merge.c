@@ -17,7 +17,11 @@ typedef struct {
     row_writer *change_rows; // NULL unless the table records changes.
     bool has_changes;
     int64_t matched;
+    int64_t deleted; // Of those.
     int64_t inserted;
+    GArray *inserts; // Batches of new rows that wait to be written together.
+    size_t waiting;  // Their rows.
+    arena insert_memory;
 } merge_job;
 
 // A file of the table, with its row groups.
@@ -159,8 +163,10 @@ static weft_status merge_files(merge_window *window, weft_error *err) {
         for (size_t j = 0; j < file->group_count; j++) {
             job->matched += (int64_t)file->groups[j].matched;
             add_batch(added, &file->groups[j].added);
-            add_batch(changes, &file->groups[j].changes[0]);
-            add_batch(changes, &file->groups[j].changes[1]);
+            job->deleted += (int64_t)file->groups[j].deleted;
+            for (size_t kind = 0; kind < ARRAY_LENGTH(file->groups[j].changes); kind++) {
+                add_batch(changes, &file->groups[j].changes[kind]);
+            }
         }
     }
     job->has_changes |= changes->len > 0;
@@ -185,49 +191,63 @@ static weft_status merge_table(merge_job *job, const delta_snapshot *base, weft_
     return WEFT_OK;
 }
 
-// Gathers the unmatched rows of some blocks, from *block on, until there are enough to write.
-static void gather_unmatched(const merge_plan *plan, guint *block, record_batch *out,
-                             arena *memory) {
-    const merge_source *source = &plan->source;
-    batch_init(out, plan->table->schema, BATCH_ROWS, memory);
-    for (; *block < source->blocks->len && out->rows < SCAN_PIECE_ROWS; (*block)++) {
-        const record_batch *rows = &g_array_index(source->blocks, record_batch, *block);
-        const atomic_bool *matched = source->matched + (size_t)*block * BATCH_ROWS;
+static weft_status write_inserts(merge_job *job, weft_error *err) {
+    const merge_plan *plan = &job->plan;
+    g_autoptr(GArray) changes = new_batches();
+    for (guint i = 0; i < job->inserts->len; i++) {
+        record_batch *rows = &g_array_index(job->inserts, record_batch, i);
+        TRY(plan->rules ? rules_apply(plan->rules, rows, &job->insert_memory, err) : WEFT_OK);
+        if (job->has_changes) { // Without change files, readers take added files as inserts.
+            record_batch labelled = merge_label_rows(plan, rows, "insert", &job->insert_memory);
+            add_batch(changes, &labelled);
+        }
+    }
+    TRY(write_batches(plan, job->inserts, job->added_rows, err));
+    TRY(write_batches(plan, changes, job->change_rows, err));
+    g_array_set_size(job->inserts, 0);
+    arena_reset(&job->insert_memory);
+    job->waiting = 0;
+    return WEFT_OK;
+}
+
+// Copies new rows, and writes them once there is a piece for each thread.
+static weft_status insert_rows(merge_job *job, const record_batch *rows, size_t start, size_t count,
+                               weft_error *err) {
+    GArray *inserts = job->inserts;
+    if (inserts->len == 0 ||
+        g_array_index(inserts, record_batch, inserts->len - 1).rows >= BATCH_ROWS) {
+        record_batch batch;
+        batch_init(&batch, job->plan.table->schema, BATCH_ROWS, &job->insert_memory);
+        g_array_append_val(inserts, batch);
+    }
+    batch_append_rows(&g_array_index(inserts, record_batch, inserts->len - 1), rows, start, count,
+                      &job->insert_memory);
+    job->inserted += (int64_t)count;
+    job->waiting += count;
+    size_t threads = (size_t)task_get_limits(job->plan.task)->threads;
+    return job->waiting >= threads * SCAN_PIECE_ROWS - BATCH_ROWS ? write_inserts(job, err)
+                                                                  : WEFT_OK;
+}
+
+static weft_status insert_marked(void *job, const record_batch *rows, G_GNUC_UNUSED bool *stop,
+                                 weft_error *err) {
+    return insert_rows(job, rows, 0, rows->rows, err);
+}
+
+static weft_status insert_unmatched(merge_job *job, weft_error *err) {
+    const merge_source *source = &job->plan.source;
+    for (guint block = 0; block < source->blocks->len; block++) {
+        const record_batch *rows = &g_array_index(source->blocks, record_batch, block);
+        size_t first = (size_t)block * BATCH_ROWS;
         for (size_t row = 0, start = 0; row <= rows->rows; row++) {
-            if (row == rows->rows || matched[row]) {
-                if (row > start) {
-                    batch_append_rows(out, rows, start, row - start, memory);
-                }
+            if (row == rows->rows || source->matched[first + row] ||
+                merge_mark_of(&job->plan, first + row) != ROW_UPSERT) {
+                TRY(row > start ? insert_rows(job, rows, start, row - start, err) : WEFT_OK);
                 start = row + 1;
             }
         }
     }
-}
-
-static weft_status insert_unmatched(merge_job *job, weft_error *err) {
-    const merge_plan *plan = &job->plan;
-    guint threads = (guint)task_get_limits(plan->task)->threads;
-    for (guint block = 0; block < plan->source.blocks->len;) {
-        g_auto(arena) memory = {0};
-        g_autoptr(GArray) added = new_batches();
-        g_autoptr(GArray) changes = new_batches();
-        while (block < plan->source.blocks->len && added->len < threads) {
-            record_batch rows;
-            gather_unmatched(plan, &block, &rows, &memory);
-            if (plan->rules && rows.rows > 0) {
-                TRY(rules_apply(plan->rules, &rows, &memory, err));
-            }
-            add_batch(added, &rows);
-            job->inserted += (int64_t)rows.rows;
-            if (job->has_changes) { // Without change files, readers take added files as inserts.
-                rows = merge_label_rows(plan, &rows, "insert", &memory);
-                add_batch(changes, &rows);
-            }
-        }
-        TRY(write_batches(plan, added, job->added_rows, err));
-        TRY(write_batches(plan, changes, job->change_rows, err));
-    }
-    return WEFT_OK;
+    return write_inserts(job, err);
 }
 
 static weft_status choose_columns(merge_plan *plan, const char *const *keys, weft_error *err) {
@@ -262,6 +282,8 @@ static weft_status prepare_job(merge_job *job, const char *const *keys, weft_err
         field_add(plan->change_schema, field_new(CHANGE_TYPE_COLUMN, TYPE_STRING));
         job->change_rows =
             data_file_open_writer(plan->txn, DELTA_CHANGE_FILE, plan->change_schema, plan->task);
+        // Marked inserts are written before it is known whether anything else changes.
+        job->has_changes = plan->kind == LAKEHOUSE_BY_MARK;
     }
     return plan->kind == LAKEHOUSE_DELETE ? WEFT_OK
                                           : rules_open(plan->txn, plan->task, &plan->rules, err);
@@ -271,6 +293,8 @@ static void clear_job(merge_job *job) {
     merge_plan *plan = &job->plan;
     row_writer_close(job->added_rows);
     row_writer_close(job->change_rows);
+    g_array_unref(job->inserts);
+    arena_clear(&job->insert_memory);
     rules_close(plan->rules);
     merge_source_clear(&plan->source);
     column_choice_clear(&plan->keys);
@@ -285,26 +309,24 @@ weft_status lakehouse_merge(delta_txn *txn, row_reader *source, const char *cons
                             lakehouse_merge_kind kind, weft_task *task,
                             lakehouse_merge_counts *counts, weft_error *err) {
     const delta_snapshot *base = delta_txn_base(txn);
-    if (!base && kind != LAKEHOUSE_UPSERT) {
+    if (!base && (kind == LAKEHOUSE_UPDATE || kind == LAKEHOUSE_DELETE)) {
         g_autofree char *address = storage_address(delta_txn_target(txn)->store, "");
         return error_set(err, WEFT_NOT_FOUND, "there is no table at '%s'", address);
     }
-    g_auto(merge_job) job = {{txn, delta_txn_target(txn), kind, task}};
+    g_auto(merge_job) job = {{txn, delta_txn_target(txn), kind, task}, .inserts = new_batches()};
     TRY(prepare_job(&job, keys, err));
-    TRY(merge_load_source(&job.plan, source, err));
+    TRY(merge_load_source(&job.plan, source, insert_marked, &job, err));
+    int64_t source_rows = job.plan.source.rows + job.inserted;
     if (base && job.plan.source.rows > 0) {
         TRY(merge_table(&job, base, err));
     }
-    if (kind == LAKEHOUSE_UPSERT) {
-        TRY(insert_unmatched(&job, err));
-    }
+    TRY(insert_unmatched(&job, err));
     TRY(job.added_rows->finish(job.added_rows, err));
     if (job.change_rows) {
         TRY(job.change_rows->finish(job.change_rows, err));
     }
     *counts =
-        (lakehouse_merge_counts){.source_rows = job.plan.source.rows, .inserted = job.inserted};
-    *(kind == LAKEHOUSE_DELETE ? &counts->deleted : &counts->updated) = job.matched;
+        (lakehouse_merge_counts){source_rows, job.inserted, job.matched - job.deleted, job.deleted};
     delta_set_metric(txn, "numSourceRows", counts->source_rows);
     delta_set_metric(txn, "numTargetRowsInserted", counts->inserted);
     delta_set_metric(txn, "numTargetRowsUpdated", counts->updated);

@@ -10,6 +10,7 @@
 typedef struct {
     key_index *index;
     GArray *blocks; // Of record_batch, with BATCH_ROWS rows in all but the last. None for a delete.
+    GByteArray *marks; // By key, in a merge by mark; else NULL.
     int64_t rows;
     atomic_bool *matched; // By key.
     duck_filter filter;   // What every row of the table that matches will pass.
@@ -46,15 +47,20 @@ typedef struct {
     data_file *output; // NULL unless the file is being rewritten.
     bool may_match;    // By its statistics.
     size_t matched;
-    GArray *edits;           // Of row_edit, in order; none if nothing changes.
-    bool *is_changed;        // By column.
-    record_batch added;      // Updated rows that go to another file.
-    record_batch changes[2]; // For the change feed: the rows before and after.
+    size_t deleted;     // Of those.
+    GArray *edits;      // Of row_edit, in order; none if nothing changes.
+    bool *is_changed;   // By column.
+    record_batch added; // Updated rows that go to another file.
+    record_batch
+        changes[3]; // For the change feed: updated rows before and after, and deleted ones.
     arena memory;
 } merge_group;
 
 // merge_source.c
-MUST_USE weft_status merge_load_source(merge_plan *plan, row_reader *reader, weft_error *err);
+// `insert` is given the rows that are marked as inserts, which are not kept.
+MUST_USE weft_status merge_load_source(merge_plan *plan, row_reader *reader, rows_visitor insert,
+                                       void *data, weft_error *err);
+row_mark merge_mark_of(const merge_plan *plan, size_t key);
 void merge_source_clear(merge_source *source);
 
 // merge_match.c. Finds a group's matches, and works out what they change.

@@ -20,7 +20,9 @@ static void add_matches(const merge_plan *plan, merge_group *group, const record
         }
         atomic_store_explicit(&source->matched[key], true, memory_order_relaxed);
         row_edit edit = {(uint32_t)(row - group->file->first_rows[group->group]), key % BATCH_ROWS};
-        if (plan->kind != LAKEHOUSE_DELETE) {
+        if (merge_mark_of(plan, key) == ROW_DELETE) {
+            group->deleted++;
+        } else {
             edit.values = &g_array_index(source->blocks, record_batch, key / BATCH_ROWS);
         }
         g_array_append_val(group->edits, edit);
@@ -106,10 +108,7 @@ static bool moves_partition(const merge_plan *plan, const merge_group *group, co
 }
 
 static bool needs_whole_rows(const merge_plan *plan, const merge_group *group) {
-    if (plan->change_schema || plan->kind == LAKEHOUSE_DELETE) {
-        return plan->change_schema != NULL;
-    }
-    bool needed = plan->rules || plan->uses_deletion_vectors;
+    bool needed = plan->change_schema || plan->rules || plan->uses_deletion_vectors;
     for (guint i = 0; !needed && i < group->edits->len; i++) {
         needed = moves_partition(plan, group, &edits_of(group)[i], plan->is_brought);
     }
@@ -192,10 +191,6 @@ static weft_status compare_rows(const merge_plan *plan, merge_group *group, weft
     arena *memory = &group->memory;
     record_batch before;
     TRY(read_matched_rows(plan, group, &before, err));
-    if (plan->kind == LAKEHOUSE_DELETE) {
-        group->changes[0] = merge_label_rows(plan, &before, "delete", memory);
-        return WEFT_OK;
-    }
     record_batch *after = ARENA_NEW(memory, record_batch, 1);
     TRY(update_rows(plan, group, &before, after, err));
     uint32_t *changed = ARENA_NEW(memory, uint32_t, before.rows);
@@ -225,16 +220,59 @@ static weft_status compare_rows(const merge_plan *plan, merge_group *group, weft
     return WEFT_OK;
 }
 
+// Leaves the group with its updates or its deletes, and gives the others.
+static GArray *set_aside(merge_group *group, bool keep_updates) {
+    GArray *others = g_array_new(FALSE, FALSE, sizeof(row_edit));
+    guint kept = 0;
+    for (guint i = 0; i < group->edits->len; i++) {
+        row_edit edit = edits_of(group)[i];
+        if ((edit.values != NULL) == keep_updates) {
+            edits_of(group)[kept++] = edit;
+        } else {
+            g_array_append_val(others, edit);
+        }
+    }
+    g_array_set_size(group->edits, kept);
+    return others;
+}
+
+static int compare_edits(const void *left, const void *right) {
+    uint32_t left_row = ((const row_edit *)left)->row;
+    uint32_t right_row = ((const row_edit *)right)->row;
+    return (left_row > right_row) - (left_row < right_row);
+}
+
+static void restore(merge_group *group, const GArray *others) {
+    bool interleave = group->edits->len > 0 && others->len > 0;
+    g_array_append_vals(group->edits, others->data, others->len);
+    if (interleave) {
+        g_array_sort(group->edits, compare_edits);
+    }
+}
+
+static weft_status record_deletes(const merge_plan *plan, merge_group *group, weft_error *err) {
+    g_autoptr(GArray) updates = set_aside(group, false);
+    record_batch before;
+    TRY(read_matched_rows(plan, group, &before, err));
+    group->changes[2] = merge_label_rows(plan, &before, "delete", &group->memory);
+    restore(group, updates);
+    return WEFT_OK;
+}
+
+static weft_status compare_updates(const merge_plan *plan, merge_group *group, weft_error *err) {
+    g_autoptr(GArray) deletes = set_aside(group, true);
+    TRY(needs_whole_rows(plan, group) ? compare_rows(plan, group, err)
+                                      : compare_columns(plan, group, err));
+    restore(group, deletes);
+    return WEFT_OK;
+}
+
 weft_status merge_match_group(const merge_plan *plan, merge_group *group, weft_error *err) {
     group->is_changed = ARENA_NEW(&group->memory, bool, plan->table->schema->child_count);
     if (group->may_match) {
         TRY(find_matches(plan, group, err));
     }
     group->matched = group->edits->len;
-    if (group->matched > 0 && needs_whole_rows(plan, group)) {
-        TRY(compare_rows(plan, group, err));
-    } else if (group->matched > 0 && plan->kind != LAKEHOUSE_DELETE) {
-        TRY(compare_columns(plan, group, err));
-    }
-    return WEFT_OK;
+    TRY(group->deleted > 0 && plan->change_schema ? record_deletes(plan, group, err) : WEFT_OK);
+    return group->matched > group->deleted ? compare_updates(plan, group, err) : WEFT_OK;
 }

@@ -50,9 +50,59 @@ static weft_status check_size(const merge_plan *plan, weft_error *err) {
     return error_hint(err, "raise --memory, or merge the source in parts");
 }
 
+row_mark merge_mark_of(const merge_plan *plan, size_t key) {
+    static const row_mark marks[] = {[LAKEHOUSE_UPSERT] = ROW_UPSERT,
+                                     [LAKEHOUSE_UPDATE] = ROW_UPDATE,
+                                     [LAKEHOUSE_DELETE] = ROW_DELETE};
+    return plan->source.marks ? plan->source.marks->data[key] : marks[plan->kind];
+}
+
+typedef struct {
+    merge_plan *plan;
+    rows_visitor insert;
+    void *data;
+} source_loader;
+
+static weft_status add_marked_rows(void *data, const record_batch *batch, bool *stop,
+                                   weft_error *err) {
+    const source_loader *loader = data;
+    merge_plan *plan = loader->plan;
+    merge_source *source = &plan->source;
+    g_auto(arena) scratch = {0};
+    const int32_t *marks = batch->columns[plan->table->schema->child_count].int32s;
+    uint32_t *inserts = ARENA_NEW(&scratch, uint32_t, batch->rows);
+    uint32_t *keyed = ARENA_NEW(&scratch, uint32_t, batch->rows);
+    size_t insert_count = 0;
+    size_t keyed_count = 0;
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        *(marks[row] == ROW_INSERT ? &inserts[insert_count++] : &keyed[keyed_count++]) = row;
+    }
+    record_batch stored = {plan->table->schema, batch->rows, batch->columns};
+    record_batch taken;
+    batch_take(&taken, &stored, inserts, insert_count, &scratch);
+    TRY(insert_count ? loader->insert(loader->data, &taken, stop, err) : WEFT_OK);
+    batch_take(&taken, &stored, keyed, keyed_count, &scratch);
+    record_batch keys = column_choice_view(&plan->keys, &taken, &scratch);
+    const uint32_t *numbers = key_index_add(source->index, &keys, &scratch);
+    size_t kept = 0;
+    for (size_t i = 0; i < keyed_count; i++) {
+        guint8 mark = (guint8)marks[keyed[i]];
+        if (numbers[i] == source->marks->len) {
+            g_byte_array_append(source->marks, &mark, 1);
+            keyed[kept++] = keyed[i];
+        } else if (mark != ROW_DELETE || source->marks->data[numbers[i]] != ROW_DELETE) {
+            return report_duplicate(&keys, i, numbers[i], source->marks->len, err);
+        }
+    }
+    batch_take(&taken, &stored, keyed, kept, &scratch);
+    keep_rows(plan, &taken);
+    source->rows += (int64_t)kept;
+    return check_size(plan, err);
+}
+
 static weft_status add_rows(void *data, const record_batch *batch, G_GNUC_UNUSED bool *stop,
                             weft_error *err) {
-    merge_plan *plan = data;
+    merge_plan *plan = ((source_loader *)data)->plan;
     merge_source *source = &plan->source;
     g_auto(arena) scratch = {0};
     record_batch keys = column_choice_view(&plan->keys, batch, &scratch);
@@ -112,11 +162,14 @@ static duck_filter filter_for_column(const column_vector *keys, size_t column, a
     return any;
 }
 
-weft_status merge_load_source(merge_plan *plan, row_reader *reader, weft_error *err) {
+weft_status merge_load_source(merge_plan *plan, row_reader *reader, rows_visitor insert, void *data,
+                              weft_error *err) {
     merge_source *source = &plan->source;
     source->index = key_index_new(plan->keys.schema);
     source->blocks = g_array_new(FALSE, FALSE, sizeof(record_batch));
-    TRY(rows_each(reader, plan->task, add_rows, plan, err));
+    source->marks = plan->kind == LAKEHOUSE_BY_MARK ? g_byte_array_new() : NULL;
+    TRY(rows_each(reader, plan->task, source->marks ? add_marked_rows : add_rows,
+                  &(source_loader){plan, insert, data}, err));
     const record_batch *keys = key_index_keys(source->index);
     source->matched = ARENA_NEW(&source->memory, atomic_bool, keys->rows);
     source->filter = new_group(DUCK_ALL, keys->schema->child_count, &source->memory);
@@ -130,5 +183,6 @@ weft_status merge_load_source(merge_plan *plan, row_reader *reader, weft_error *
 void merge_source_clear(merge_source *source) {
     g_clear_pointer(&source->index, key_index_free);
     g_clear_pointer(&source->blocks, g_array_unref);
+    g_clear_pointer(&source->marks, g_byte_array_unref);
     arena_clear(&source->memory);
 }

@@ -69,7 +69,7 @@ char *plan_describe(const plan_end *end) {
         [PLAN_TABLE] = "a Delta table",    [PLAN_QUERY] = "a lakehouse query",
         [PLAN_DATABASE] = "a database",    [PLAN_REST] = "a REST service",
         [PLAN_STANDARD_STREAM] = "a pipe", [PLAN_VALUES] = "the activity's output",
-        [PLAN_RELATION] = "a query",
+        [PLAN_RELATION] = "a query",       [PLAN_SPOOL] = "a temporary file",
     };
     if (end->place == PLAN_FILES) {
         return g_strconcat(end->format ? end->format : "Binary", " files", NULL);

@@ -14,6 +14,7 @@ typedef enum {
     PLAN_STANDARD_STREAM,
     PLAN_RELATION, // Read only: the rows of a relational plan.
     PLAN_VALUES,   // Written only: the first rows as JSON, for Lookup.
+    PLAN_SPOOL,    // Written only: a temporary file. See engine_spool.
 } plan_place;
 
 // One end of a plan.
@@ -44,10 +45,16 @@ typedef struct {
     bool skip_missing;      // Of several files, leave out one that has vanished.
     bool skip_forbidden;
     bool delete_after;
+    bool absent_is_null;         // A file need not have every column that is mapped.
     const struct relation *rows; // For PLAN_RELATION.
 } plan_scan;
 
-typedef enum { PLAN_CONSTANT, PLAN_FILE_PATH, PLAN_COLUMN_COPY } plan_extra_kind;
+typedef enum {
+    PLAN_CONSTANT,
+    PLAN_FILE_PATH,  // From the source's folder.
+    PLAN_STORE_PATH, // From the store's root, after a slash.
+    PLAN_COLUMN_COPY,
+} plan_extra_kind;
 
 // A column added to the source's own.
 typedef struct {
@@ -87,6 +94,7 @@ typedef enum {
     PLAN_UPSERT,
     PLAN_UPDATE,
     PLAN_DELETE,
+    PLAN_CHANGE, // Of a Delta table: the last column is not stored, and holds each row's row_mark.
 } plan_mode;
 
 typedef enum { PLAN_PRESERVE_FOLDERS, PLAN_FLATTEN_FOLDERS, PLAN_MERGE_FILES } plan_layout;
@@ -94,6 +102,7 @@ typedef enum { PLAN_PRESERVE_FOLDERS, PLAN_FLATTEN_FOLDERS, PLAN_MERGE_FILES } p
 typedef struct {
     plan_end to;
     plan_mode mode;
+    bool any_order; // Of a relation's order, only what a sort has asked for matters.
     // Tables. The lists end in NULL; each of these may be NULL.
     const char *const *keys;
     const char *const *partition_by;
@@ -108,6 +117,11 @@ typedef struct {
     const char *name_prefix; // The same, before the number or extension; may be NULL.
     int64_t rows_per_file;   // 0 for no limit.
     bool plain_defaults; // Absent settings are as other tools expect, not as the service has them.
+    // The last column is not stored, and holds the path of each row's file, from the folder.
+    bool names_files;
+    bool in_file_order; // With that: the rows of a file come together.
+    // Databases. The caller's own connection, or NULL.
+    struct database *connection;
     // Values.
     int64_t most_rows;
     // Names this write in every attempt, so that none repeats it. May be NULL.

@@ -51,7 +51,8 @@ typedef enum {
     RELATION_PROJECT, // A column for each of `expressions`.
     RELATION_WINDOW,  // The same, but they may hold window functions. The order stays.
     RELATION_FILTER,  // Rows for which the one expression is true.
-    // `expressions` are pairs of keys: left, right, left, right... Null matches null. The columns
+    // `expressions` are pairs of keys: left, right, left, right... Null matches null. A match must
+    // also meet `condition`, if there is one. The columns
     // are the left's and then the right's, in an anti or semi join only the left's. Rows come in
     // the left's order, each with its matches in the right's; then the right's that match nothing.
     RELATION_JOIN,
@@ -96,7 +97,12 @@ struct relation {
     relation_opener open;
     void *data;
     int64_t rows; // Of a scan or a reader: an estimate, or 0 if there is none.
+    // Of a scan: raised to the number of rows that a reading of it has given. May be NULL.
+    _Atomic int64_t *rows_read;
     relation_join_kind join;
+    const relation_expression *condition;
+    bool
+        is_incidental; // A sort that nobody asked for: it is done only if something needs an order.
     size_t key_count;
     const bool *descending;
     int64_t offset;

@@ -145,7 +145,7 @@ static bool keeps_order(const sql_printer *printer, const relation *node) {
 }
 
 static bool is_sorted(const relation *node) {
-    bool found = node->kind == RELATION_SORT;
+    bool found = node->kind == RELATION_SORT && !node->is_incidental;
     for (size_t i = 0; !found && i < node->input_count; i++) {
         found = is_sorted(node->inputs[i]);
     }
@@ -348,10 +348,14 @@ static sql_step print_join(sql_printer *printer, const relation *node, bool keye
     pass_keys(printer, &step, 'b', &right);
     end_items(printer);
     WRITE(printer, " FROM (SELECT *, TRUE AS present FROM s%d) a %s JOIN s%d b ON %s", left.number,
-          words[node->join], right.number, node->count ? "" : "TRUE");
+          words[node->join], right.number, node->count || node->condition ? "" : "TRUE");
     for (size_t i = 0; i < node->count; i++) {
         WRITE(printer, "%s", i % 2 ? " IS NOT DISTINCT FROM " : i ? " AND " : "");
         write_expression(printer, node->expressions[i], left.width);
+    }
+    if (node->condition) {
+        WRITE(printer, "%s", node->count ? " AND " : "");
+        write_expression(printer, node->condition, left.width);
     }
     return step;
 }

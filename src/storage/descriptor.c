@@ -70,3 +70,27 @@ storage_output *storage_output_from_descriptor(int descriptor, const char *addre
     direct->descriptor = descriptor;
     return &direct->output;
 }
+
+weft_status storage_scratch_new(storage_scratch **out, weft_error *err) {
+    int descriptor = -1;
+    TRY(temporary_open(&descriptor, err));
+    g_autofree char *address = descriptor_path(descriptor);
+    g_autofree char *name = g_strconcat("a temporary file in ", g_get_tmp_dir(), NULL);
+    storage_scratch *scratch = g_new(storage_scratch, 1);
+    *scratch = (storage_scratch){storage_output_from_descriptor(descriptor, name),
+                                 .descriptor = descriptor};
+    if (storage_open_file(address, NULL, &scratch->store, &scratch->path, err) != WEFT_OK) {
+        storage_scratch_free(scratch);
+        return err->code;
+    }
+    *out = scratch;
+    return WEFT_OK;
+}
+
+void storage_scratch_free(storage_scratch *scratch) {
+    storage_output_close(scratch->output);
+    g_clear_pointer(&scratch->store, storage_unref);
+    g_free(scratch->path);
+    close(scratch->descriptor);
+    g_free(scratch);
+}

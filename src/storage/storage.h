@@ -147,6 +147,18 @@ MUST_USE weft_status storage_output_publish(storage_output *output, storage_publ
 void storage_output_close(storage_output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(storage_output, storage_output_close)
 
+// A file without a name, which vanishes with the process. Write it through `output`, and then read
+// it as the file `path` of `store`.
+typedef struct {
+    storage_output *output;
+    storage *store;
+    char *path;
+    int descriptor;
+} storage_scratch;
+
+MUST_USE weft_status storage_scratch_new(storage_scratch **out, weft_error *err);
+void storage_scratch_free(storage_scratch *scratch);
+
 // Creates, writes and publishes.
 MUST_USE weft_status storage_put(storage *store, const char *path, const void *bytes, size_t length,
                                  storage_publishing how, weft_task *task, weft_error *err);

@@ -35,6 +35,9 @@ const char *branches_obstacle(const relation *node) {
     if (node->scan && (node->scan->from.compression || node->scan->partition_root)) {
         return "the files are packed or partitioned, so each row is decoded";
     }
+    if (node->scan && node->scan->absent_is_null) {
+        return "the files differ in their columns, so each row is decoded";
+    }
     if (node->input_count == 0) {
         return route_scan_obstacle(node->scan);
     }

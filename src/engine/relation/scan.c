@@ -7,10 +7,25 @@ typedef struct {
     plan_run run;
     engine_result result;
     row_shape shape;
+    _Atomic int64_t rows;
+    _Atomic int64_t *rows_read;
 } scan_reader;
+
+static weft_status count_rows(relay_reader *relay, const record_batch *from,
+                              G_GNUC_UNUSED int64_t position, G_GNUC_UNUSED arena *memory,
+                              column_vector *out, G_GNUC_UNUSED weft_error *err) {
+    ((scan_reader *)relay)->rows += (int64_t)from->rows;
+    for (size_t i = 0; i < relay->reader.schema->child_count; i++) {
+        out[i] = from->columns[i];
+    }
+    return WEFT_OK;
+}
 
 static void clear_scan(relay_reader *relay) {
     scan_reader *self = (scan_reader *)relay;
+    if (self->rows_read && self->rows > *self->rows_read) {
+        *self->rows_read = self->rows;
+    }
     shape_clear(&self->shape);
     run_clear(&self->run);
     g_free(self->plan.projection.columns);
@@ -27,6 +42,8 @@ weft_status scan_open_columns(const relation *node, const column_request *reques
         columns[i] = (plan_column){.source = field->name, .name = field->name, .write_as = field};
     }
     self->relay.clear = clear_scan;
+    self->relay.compute = count_rows;
+    self->rows_read = node->rows_read;
     self->plan = (data_plan){
         .project = request->project,
         .scan = *node->scan,

@@ -145,6 +145,7 @@ MUST_USE weft_status catalog_create_table(store_connection *store, const catalog
                                           int depth, const catalog_object **out, weft_error *err);
 // The newest temporary table of this name, # included, that the connection sees; or NULL.
 const catalog_object *catalog_find_temporary(store_connection *store, const char *name);
+int catalog_depth_of(const store_connection *store, const catalog_object *private_table);
 // Drops the temporary tables and table variables that were made by frames this deep or deeper.
 void catalog_drop_temporaries(store_connection *store, int depth);
 

@@ -75,6 +75,10 @@ catalog_entry *temporary_by_id(const store_connection *store, int64_t id) {
     return NULL;
 }
 
+int catalog_depth_of(const store_connection *store, const catalog_object *private_table) {
+    return temporary_by_id(store, private_table->id)->depth;
+}
+
 const catalog_object *catalog_find_temporary(store_connection *store, const char *name) {
     if (g_str_has_prefix(name, "##")) {
         return catalog_find(store, CATALOG_TABLE, NULL, name);

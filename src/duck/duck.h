@@ -102,6 +102,13 @@ typedef struct {
 MUST_USE weft_status duck_add_function(duck_session *session, const char *name,
                                        const duck_function *function, weft_error *err);
 
+// Makes a function callable without declaring it, which suits an instance that lives long: as
+// weft_call(N, arguments...), or weft_volatile_call, where N is the number returned. The arguments
+// must have exactly the parameters' types. Borrows all that `function` points to until it is
+// removed. A number is never given twice.
+int64_t duck_add_call(duck_session *session, const duck_function *function);
+void duck_remove_call(int64_t number);
+
 typedef enum { DUCK_NO_TOKEN, DUCK_WORD, DUCK_STRING, DUCK_NUMBER, DUCK_SYMBOL } duck_token_kind;
 
 typedef struct {

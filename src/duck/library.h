@@ -57,6 +57,9 @@
     X(scalar_function_exec_get_user_data) X(scalar_function_get_signature)                         \
     X(scalar_function_init_set_init_data) X(scalar_function_set_exec_callback)                     \
     X(scalar_function_set_init_callback) X(scalar_function_set_name)                               \
+    X(factory_create_type_from_id) X(scalar_function_set_resolve_types_callback)                   \
+    X(scalar_function_resolve_types_set_return_type) X(scalar_function_set_bind_callback)          \
+    X(scalar_function_bind_set_bind_data) X(scalar_function_exec_get_bind_data)                    \
     X(scalar_function_set_property) X(scalar_function_set_user_data)
 // clang-format on
 

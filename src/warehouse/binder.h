@@ -3,7 +3,7 @@
 #pragma once
 #include "warehouse/session.h"
 
-// scalar/ adds what it needs below `nullable`; the other parts read only these two.
+// The other parts read only these two. scalar/ keeps the rest behind them, so only it makes one.
 typedef struct bound_expression bound_expression;
 struct bound_expression {
     tsql_type type;
@@ -61,6 +61,11 @@ const bound_expression *bound_constant(statement_run *run, tsql_value value);
 const bound_expression *bound_sql(statement_run *run, tsql_type type, bool nullable,
                                   const char *sql, size_t count,
                                   const bound_expression *const *arguments);
+// A column of this SQL name that holds the values of `like`, as that of a derived table does.
+const bound_expression *bound_alias(statement_run *run, const char *sql,
+                                    const bound_expression *like);
+// The same value, on the side of an outer join that may be missing.
+const bound_expression *bound_nullable(statement_run *run, const bound_expression *value);
 // A table's stored column, under this SQL name.
 const bound_expression *bound_stored(statement_run *run, const char *sql,
                                      const catalog_column *column);
@@ -200,5 +205,15 @@ typedef weft_status (*bound_row_function)(const void *data, const tsql_value *ar
 const bound_expression *bound_call(statement_run *run, tsql_type type, bound_row_function compute,
                                    const void *data, size_t count,
                                    const bound_expression *const *arguments);
-// Whether an expression reads no column and no table.
+// Whether an expression reads no column and no table, and is the same each time.
 bool bound_is_constant(const bound_expression *value);
+// Whether it reads no column and no table. It may differ each time, as NEWID() does.
+bool bound_is_computable(const bound_expression *value);
+
+// Appends a message with arguments, as RAISERROR and FORMATMESSAGE write it.
+void scalar_format_message(GString *out, const char *format, const tsql_value *arguments,
+                           size_t count);
+// Whether weft has a built-in function, aggregate or @@ variable of this name, in capitals.
+bool scalar_function_is_known(const char *name);
+// Appends a reference of them all, in Markdown.
+void scalar_write_reference(GString *out);

@@ -75,6 +75,7 @@ typedef struct {
     GPtrArray *kept;
     int64_t now; // In ticks. The same all through the statement.
     int next_alias;
+    struct scalar_known_call *calls; // scalar/'s.
 } statement_run;
 
 // Releases `value` when the statement ends, latest first, and returns it.

@@ -321,8 +321,7 @@ static weft_status start_database(store_database *database, weft_error *err) {
     TRY(open_lock(database->folder, "lease", &database->lease_file, err));
     TRY(open_lock(database->folder, "queue", &database->queue_file, err));
     TRY(duck_open(database->task, &database->own, err));
-    g_autoptr(GString) sql = g_string_new("SET GLOBAL ieee_floating_point_ops = false;"
-                                          "SET allowed_directories = [");
+    g_autoptr(GString) sql = g_string_new("SET allowed_directories = [");
     duck_write_text(sql, database->folder);
     g_string_append(sql, "]; SET enable_external_access = false");
     TRY(duck_execute(database->own, sql->str, err));

@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(warehouse_session, warehouse_close)
 // `folder`, or anywhere for NULL: before the process ends, or the folder is removed.
 void warehouse_close_files(const char *folder);
 
+bool warehouse_in_transaction(const warehouse_session *session);
+
 // Who is given what a script sends. Each member may be NULL.
 typedef struct {
     weft_status (*rows)(void *data, row_reader *rows, weft_error *err); // Borrows the reader.
@@ -31,7 +33,7 @@ typedef struct {
 typedef struct {
     const char *name;  // With its @.
     const char *type;  // T-SQL's.
-    const char *value; // As text that converts to the type, with 0x for binary; NULL for null.
+    const char *value; // As text that converts to the type, or hexadecimal digits; NULL for null.
     bool is_output;
     json_object *result; // Set for an output. The caller owns it.
 } warehouse_parameter;

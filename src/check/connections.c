@@ -68,13 +68,6 @@ static void report_connection(checker *check, const workspace_connection *connec
 static void check_binding(checker *check, const workspace_connection *connection,
                           const json_object *place, const check_activity *calling) {
     const char *type = json_text(connection->binding, "type", "");
-    if (strcmp(type, "embedded") == 0 &&
-        check_is_news(check, RULE_UNSUPPORTED_BINDING, connection->name)) {
-        check_say(check, RULE_UNSUPPORTED_BINDING, place,
-                  "the connection '%s' is bound as \"embedded\", which weft does not have; bind it "
-                  "as \"tables\", \"postgres\" or \"odbc\"",
-                  connection->name);
-    }
     if (strcmp(type, "tables") == 0 && calling) {
         check_say(
             check, RULE_UNSUPPORTED_BINDING, place,

@@ -1,6 +1,7 @@
 // Finds the command, reads the options that all commands share, and turns a status into an exit.
 #include "cli/cli.h"
 #include "warehouse/warehouse.h"
+#include "warehouse/warehouse.h"
 
 #include <locale.h>
 #include <malloc.h>
@@ -193,6 +194,7 @@ int main(int argc, char **argv) {
     g_auto(weft_error) err = {0};
     cli_call call = {0};
     weft_status status = dispatch(argc - 1, argv + 1, &call, &err);
+    warehouse_close_files(NULL);
     warehouse_close_files(NULL);
     if (status == WEFT_OK) {
         return call.failed ? EXIT_FAILED : EXIT_SUCCESS;

@@ -37,7 +37,7 @@ typedef struct {
 
 static weft_status open_connection(const workspace *project, sql_target *target, weft_error *err) {
     g_autoptr(json_object) binding = NULL;
-    TRY(workspace_binding(project, given.on, &binding, err));
+    TRY(workspace_database(project, given.on, &binding, err));
     if (!binding) {
         error_describe(err, WEFT_UNBOUND, "no connection named '%s' is bound", given.on);
         return error_hint(err, "add it to \"connections\" in %s", workspace_config_file(project));
@@ -47,7 +47,7 @@ static weft_status open_connection(const workspace *project, sql_target *target,
         return error_set(err, WEFT_UNSUPPORTED, "weft cannot run SQL on '%s', a \"%s\" connection",
                          given.on, type);
     }
-    return database_open(binding, target->task, &target->connection, err);
+    return database_open(project, binding, target->task, &target->connection, err);
 }
 
 static weft_status print_plan(G_GNUC_UNUSED void *data, const record_batch *batch,

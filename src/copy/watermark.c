@@ -82,7 +82,7 @@ static weft_status load_from_database(copy_watermark *watermark, const data_plan
     g_auto(database_outcome) outcome = {0};
     g_auto(weft_error)
         exists = {0}; // Databases share no way to ask first. A true failure recurs below.
-    TRY(database_open(plan->write.to.binding, task, &connection, err));
+    TRY(database_open(plan->project, plan->write.to.binding, task, &connection, err));
     exists.code =
         database_run_script(connection,
                             "CREATE TABLE " DATABASE_TABLE
@@ -135,8 +135,9 @@ static weft_status write_literal(GString *sql, const char *value, bool is_number
 }
 
 // The incremental column and the table or query that holds it, quoted for the source.
-static weft_status name_source(const plan_end *from, const char *name, weft_task *task,
-                               GString *column, GString *table, weft_error *err) {
+static weft_status name_source(const data_plan *plan, const char *name, weft_task *task,
+ GString *column, GString *table, weft_error *err) {
+ const plan_end *from = &plan->scan.from;
     if (from->place == PLAN_TABLE) {
         const char *names[] = {from->text, json_text(from->table, "schema", "dbo"),
                                json_text(from->table, "table", "")};
@@ -148,7 +149,7 @@ static weft_status name_source(const plan_end *from, const char *name, weft_task
         return WEFT_OK;
     }
     g_autoptr(database) connection = NULL;
-    TRY(database_open(from->binding, task, &connection, err));
+    TRY(database_open(plan->project, from->binding, task, &connection, err));
     database_write_name(connection, column, name);
     const char *query =
         json_text(from->settings, "sqlReaderQuery", json_text(from->settings, "query", NULL));
@@ -167,7 +168,7 @@ static weft_status narrow_rows(copy_watermark *watermark, data_plan *plan,
         json_text(json_object_array_get_idx(json_member(settings, "columns"), 0), "name", "");
     g_autoptr(GString) column = g_string_new(NULL);
     g_autoptr(GString) table = g_string_new(NULL);
-    TRY(name_source(&from, name, task, column, table, err));
+    TRY(name_source(plan, name, task, column, table, err));
     g_autofree char *highest =
         g_strdup_printf("SELECT MAX(%s) AS goal FROM %s", column->str, table->str);
     bool is_number = false;

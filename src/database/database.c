@@ -9,7 +9,7 @@
 // The service's limits on a Script activity's output.
 enum { OUTCOME_ROWS = 5000, OUTCOME_BYTES = 4 << 20 };
 
-static const database_driver *const drivers[] = {&postgres_driver, &odbc_driver, &tables_driver};
+static const database_driver *const drivers[] = {&postgres_driver, &odbc_driver, &tables_driver, &embedded_driver};
 
 static const database_driver *find_driver(const char *type) {
     for (size_t i = 0; i < ARRAY_LENGTH(drivers); i++) {
@@ -21,24 +21,20 @@ static const database_driver *find_driver(const char *type) {
 }
 
 bool database_handles(const char *binding_type) {
-    return find_driver(binding_type) || g_strcmp0(binding_type, "embedded") == 0;
+    return find_driver(binding_type);
 }
 
-weft_status database_open(const json_object *binding, weft_task *task, database **out,
+weft_status database_open(const workspace *project, const json_object *binding, weft_task *task, database **out,
                           weft_error *err) {
     *out = NULL;
     const char *type = json_text(binding, "type", "");
     const database_driver *driver = find_driver(type);
     if (!driver) {
-        if (database_handles(type)) {
-            error_describe(err, WEFT_UNSUPPORTED, "weft has no embedded T-SQL database yet");
-        } else {
-            error_describe(err, WEFT_USAGE, "a connection of type '%s' is not a database", type);
-        }
-        return error_hint(err, "give the connection the type postgres, odbc or tables");
+        error_describe(err, WEFT_USAGE, "a connection of type '%s' is not a database", type);
+        return error_hint(err, "give the connection the type embedded, postgres, odbc or tables");
     }
     g_autoptr(database) connection = g_malloc0(driver->size);
-    *connection = (database){.driver = driver, .binding = json_copy(binding), .task = task};
+    *connection = (database){.driver = driver, .project = project, .binding = json_copy(binding), .task = task};
     TRY(driver->connect(connection, err));
     *out = g_steal_pointer(&connection);
     return WEFT_OK;

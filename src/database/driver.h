@@ -1,4 +1,4 @@
-// What the three kinds of connection provide, and what the code above them shares.
+// What the kinds of connection provide, and what the code above them shares.
 #pragma once
 #include "database/database.h"
 #include "database/sql_text.h"
@@ -19,6 +19,7 @@ typedef struct {
     const data_field *schema;
     // Nothing will be stored, so a number of no declared scale may take that of its values.
     bool for_display;
+    const char *file; // That `sql` was read from; may be NULL.
 } sql_statement;
 
 typedef enum { TRANSACTION_BEGIN, TRANSACTION_COMMIT, TRANSACTION_ROLLBACK } transaction_step;
@@ -27,6 +28,7 @@ typedef struct {
     const char *type;
     size_t size; // Of the driver's own struct, whose first member is a `database`.
     bool binds_parameters;
+    bool takes_variables; // A statement's parameters are variables of its script, by name.
     // Sets the dialect. `disconnect` follows even a failure.
     weft_status (*connect)(database *connection, weft_error *err);
     void (*disconnect)(database *connection);
@@ -46,11 +48,12 @@ typedef struct {
     weft_status (*list)(database *connection, json_object *tables, weft_error *err);
 } database_driver;
 
-extern const database_driver postgres_driver, odbc_driver, tables_driver;
+extern const database_driver postgres_driver, odbc_driver, tables_driver, embedded_driver;
 
 struct database {
     const database_driver *driver;
     const sql_dialect *dialect;
+    const workspace *project;
     json_object *binding;
     weft_task *task;
     int64_t timeout;    // In microseconds; 0 for none.
@@ -81,6 +84,8 @@ void database_add_column(data_field *schema, data_field *column);
 // Adds one to what database_list_tables gives.
 void database_add_table(json_object *tables, const char *schema, const char *name, bool is_view);
 
+// The SQL Server type that holds a parameter.
+void sql_write_parameter_type(GString *sql, const sql_parameter *parameter);
 // Streams the rows that a procedure gives.
 MUST_USE weft_status procedure_query(database *connection, const char *name,
                                      const json_object *parameters, row_reader **out,

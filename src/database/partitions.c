@@ -334,7 +334,7 @@ weft_status partitions_open(database *connection, char *const *queries, const ch
     g_autoptr(row_reader) base = &reader->base;
     for (size_t i = 1; i < count; i++) {
         database **own = &reader->partitions[i].connection;
-        TRY(database_open(connection->binding, connection->task, own, err));
+        TRY(database_open(connection->project, connection->binding, connection->task, own, err));
         (*own)->timeout = connection->timeout;
         if (preamble) {
             TRY(database_execute(*own, preamble, err));

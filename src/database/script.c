@@ -34,15 +34,19 @@ static void parameter_free(void *data) {
     g_free(parameter);
 }
 
-static char *time_text(const char *text, type_kind kind) {
+static char *time_text(const char *text, type_kind kind, bool keeps_ticks) {
     datetime value;
     if (!datetime_parse(text, strlen(text), NULL, NULL, &value)) {
         return NULL;
     }
     const char *format = kind == TYPE_DATE        ? "yyyy-MM-dd"
+                         : keeps_ticks            ? "yyyy-MM-ddTHH:mm:ss.fffffffK"
                          : kind == TYPE_TIMESTAMP ? "yyyy-MM-dd HH:mm:ss.ffffff'+00:00'"
                                                   : "yyyy-MM-dd HH:mm:ss.ffffff";
-    value = datetime_from_microseconds(datetime_to_microseconds(value));
+    if (!keeps_ticks || kind != TYPE_TIMESTAMP) {
+        int64_t ticks = value.ticks % TICKS_PER_MICROSECOND;
+        value = (datetime){datetime_from_microseconds(datetime_to_microseconds(value)).ticks + ticks};
+    }
     g_autoptr(GString) out = g_string_new(NULL);
     g_auto(weft_error) ignored = {0};
     return datetime_format(out, value, format, NULL, &ignored) ? NULL : g_strdup(out->str);
@@ -63,7 +67,7 @@ static bool matches(const char *pattern, const char *text) {
 }
 
 // A value in the form that sql_parameter describes, or NULL if it is not of the type.
-static char *canonical_text(const char *text, type_kind kind) {
+static char *canonical_text(const char *text, type_kind kind, bool keeps_ticks) {
     switch (kind) {
     case TYPE_BOOLEAN:
         return matches("^(true|false|1|0)$", text) ? g_strdup(strchr("tT1", *text) ? "1" : "0")
@@ -77,13 +81,13 @@ static char *canonical_text(const char *text, type_kind kind) {
     case TYPE_DATE:
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMP_NTZ:
-        return time_text(text, kind);
+        return time_text(text, kind, keeps_ticks);
     default:
         return g_strdup(text);
     }
 }
 
-static weft_status read_parameter(const char *name, const json_object *definition,
+static weft_status read_parameter(const database *connection, const char *name, const json_object *definition,
                                   sql_parameter *parameter, weft_error *err) {
     const char *type = json_text(definition, "type", "String");
     const char *direction = json_text(definition, "direction", "Input");
@@ -111,7 +115,7 @@ static weft_status read_parameter(const char *name, const json_object *definitio
     g_autofree char *text =
         is_text ? g_strdup(json_object_get_string(value)) : json_to_text(value, JSON_COMPACT);
     bool whole = !is_text || strlen(text) == (size_t)json_object_get_string_len(value);
-    if (!whole || !(parameter->value = canonical_text(text, parameter->kind))) {
+    if (!whole || !(parameter->value = canonical_text(text, parameter->kind, connection->driver == &embedded_driver))) {
         return error_set(err, WEFT_TYPE,
                          "parameter '%s' has the value '%s', which is not a valid %s", name, text,
                          type);
@@ -120,16 +124,16 @@ static weft_status read_parameter(const char *name, const json_object *definitio
 }
 
 // `definitions` is a Script's array or a procedure's object.
-static weft_status read_parameters(const json_object *definitions, GPtrArray *parameters,
+static weft_status read_parameters(const database *connection, const json_object *definitions, GPtrArray *parameters,
                                    weft_error *err) {
     JSON_EACH_ITEM (item, definitions) {
         g_ptr_array_add(parameters, g_new0(sql_parameter, 1));
-        TRY(read_parameter(json_text(item, "name", ""), item,
+        TRY(read_parameter(connection, json_text(item, "name", ""), item,
                            parameters->pdata[parameters->len - 1], err));
     }
     JSON_EACH_MEMBER (member, definitions) {
         g_ptr_array_add(parameters, g_new0(sql_parameter, 1));
-        TRY(read_parameter(JSON_NAME(member), JSON_VALUE(member),
+        TRY(read_parameter(connection, JSON_NAME(member), JSON_VALUE(member),
                            parameters->pdata[parameters->len - 1], err));
     }
     return WEFT_OK;
@@ -158,8 +162,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(statement_draft, draft_clear)
 // With `typed` false a literal takes the type of its place, as a procedure's argument should.
 static void write_value(statement_draft *draft, sql_parameter *parameter, bool typed) {
     const sql_dialect *dialect = draft->connection->dialect;
-    if (draft->connection->driver->binds_parameters) {
-        g_string_append(draft->sql, "?");
+    const database_driver *driver = draft->connection->driver;
+    if (driver->binds_parameters || driver->takes_variables) {
+        g_string_append_printf(draft->sql, driver->takes_variables ? "@%s" : "?", parameter->name);
         g_ptr_array_add(draft->bound, parameter);
         return;
     }
@@ -187,16 +192,20 @@ static void write_exec_arguments(statement_draft *draft, const char *separator) 
     }
 }
 
+void sql_write_parameter_type(GString *sql, const sql_parameter *parameter) {
+    const char *point = parameter->value ? strchr(parameter->value, '.') : NULL;
+    int scale = parameter->value ? (point ? (int)strlen(point + 1) : 0) : 18;
+    data_field type = {.kind = parameter->kind, .precision = 38, .scale = MIN(scale, 38)};
+    sql_write_type(&sql_server, sql, &type);
+}
+
 // As SQL Server's own client does, so that the script sees ordinary variables.
 static void write_executesql(statement_draft *draft, const char *script) {
     g_autoptr(GString) declarations = g_string_new(NULL);
     for (guint i = 0; i < draft->declared->len; i++) {
         const sql_parameter *parameter = draft->declared->pdata[i];
         g_string_append_printf(declarations, "%s@%s ", i ? ", " : "", parameter->name);
-        const char *point = parameter->value ? strchr(parameter->value, '.') : NULL;
-        int scale = parameter->value ? (point ? (int)strlen(point + 1) : 0) : 18;
-        data_field type = {.kind = parameter->kind, .precision = 38, .scale = MIN(scale, 38)};
-        sql_write_type(&sql_server, declarations, &type);
+        sql_write_parameter_type(declarations, parameter);
         g_string_append(declarations, parameter->is_output ? " OUTPUT" : "");
     }
     g_string_append(draft->sql, "EXEC sp_executesql ");
@@ -278,8 +287,12 @@ weft_status database_run_script(database *connection, const char *sql,
                                 const json_object *parameters, database_outcome *outcome,
                                 weft_error *err) {
     g_auto(statement_draft) draft = draft_new(connection);
-    TRY(read_parameters(parameters, draft.declared, err));
+    TRY(read_parameters(connection, parameters, draft.declared, err));
     sql_family family = connection->dialect->family;
+    if (connection->driver->takes_variables) {
+        sql_statement statement = {.sql = sql, .parameters = draft.declared};
+        return connection->driver->run(connection, &statement, outcome, err);
+    }
     if (family == SQL_SERVER && draft.declared->len > 0) {
         write_executesql(&draft, sql);
     } else if (write_script(&draft, sql, false) == 0) {
@@ -346,7 +359,7 @@ static weft_status write_postgres_call(statement_draft *draft, const char *name,
 static weft_status write_call(statement_draft *draft, const char *name,
                               const json_object *parameters, weft_error *err) {
     const sql_dialect *dialect = draft->connection->dialect;
-    TRY(read_parameters(parameters, draft->declared, err));
+    TRY(read_parameters(draft->connection, parameters, draft->declared, err));
     if (dialect->family == SQL_POSTGRES) {
         return write_postgres_call(draft, name, err);
     }

@@ -41,7 +41,7 @@ weft_status run_leave_splice(plan_run *run, const char *reason, weft_error *err)
 }
 
 weft_status run_connect(const plan_run *run, const plan_end *end, database **out, weft_error *err) {
-    TRY(database_open(end->binding, run->task, out, err));
+    TRY(database_open(run->plan->project, end->binding, run->task, out, err));
     if (end->service_type) {
         database_stand_in_for(*out, end->service_type);
     }

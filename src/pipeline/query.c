@@ -37,13 +37,13 @@ static weft_status collect_batch(void *data, const record_batch *batch, G_GNUC_U
 static weft_status connect_to(const workspace *project, const char *name, weft_task *task,
                               database **out, weft_error *err) {
     g_autoptr(json_object) binding = NULL;
-    TRY(workspace_binding(project, name, &binding, err));
-    const char *type = json_text(binding, "type", "embedded");
+    TRY(workspace_database(project, name, &binding, err));
+    const char *type = json_text(binding, "type", "");
     if (!database_handles(type)) {
         return error_set(err, WEFT_UNSUPPORTED, "weft cannot run SQL on '%s', which is %s%s", name,
                          binding ? "bound as " : "not bound to a database", binding ? type : "");
     }
-    return database_open(binding, task, out, err);
+    return database_open(project, binding, task, out, err);
 }
 
 weft_status query_run_file(const workspace *project, const char *connection_name, const char *path,

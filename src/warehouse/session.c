@@ -101,7 +101,7 @@ void warehouse_close(warehouse_session *session) {
     struct procedure_state *state = session->procedures;
     g_hash_table_unref(state->others);
     if (session->store) {
-        transaction_abandon(session);
+        warehouse_roll_back(session);
         store_disconnect(session->store);
     }
     g_hash_table_unref(state->cursors);

@@ -19,6 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(warehouse_session, warehouse_close)
 void warehouse_close_files(const char *folder);
 
 bool warehouse_in_transaction(const warehouse_session *session);
+void warehouse_roll_back(warehouse_session *session);
 
 // Who is given what a script sends. Each member may be NULL.
 typedef struct {

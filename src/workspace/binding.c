@@ -172,6 +172,8 @@ weft_status binding_resolve(const workspace *project, const char *key, const jso
     }
     g_autoptr(json_object) binding = json_copy(JSON_VALUE(entry));
     if (expand_variables(binding, false, err) != WEFT_OK ||
+        (has_type(binding, "embedded") &&
+         database_complete_binding(project, JSON_NAME(entry), binding, err) != WEFT_OK) ||
         complete_path(project, binding, JSON_NAME(entry), service, err) != WEFT_OK) {
         return error_context(err, "while binding the connection '%s'", key);
     }

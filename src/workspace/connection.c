@@ -162,6 +162,17 @@ static void bind_if_anonymous(workspace_connection *connection) {
     }
 }
 
+// Like a lakehouse, a warehouse or a SQL database of Fabric's is local unless it is bound.
+static weft_status bind_if_database(const workspace *project, const char *name,
+                                    workspace_connection *connection, weft_error *err) {
+    const char *type = connection->service_type ? connection->service_type : "";
+    bool is_warehouse = g_str_has_suffix(type, "Warehouse");
+    return is_warehouse || strcasestr(type, "SqlDatabase")
+               ? database_bind_local(project, name, is_warehouse ? "fabric" : NULL,
+                                     &connection->binding, err)
+               : WEFT_OK;
+}
+
 static weft_status bind_connection(const workspace *project, const json_object *settings,
                                    workspace_connection *connection, weft_error *err) {
     const char *id = json_text(connection->service, "artifactId", NULL);
@@ -186,7 +197,7 @@ static weft_status bind_connection(const workspace *project, const json_object *
     if (!connection->binding) {
         bind_if_anonymous(connection);
     }
-    return WEFT_OK;
+    return connection->binding || !name ? WEFT_OK : bind_if_database(project, name, connection, err);
 }
 
 static const json_object *find_reference(const json_object *holder) {

@@ -175,6 +175,10 @@ static void walk(item_catalog *catalog, const char *folder) {
             walk(catalog, child);
         } else if (g_str_has_suffix(child, ".json") && entries[i]->d_type != DT_FIFO) {
             load_json_file(catalog, child, &role);
+        } else if (g_str_has_suffix(child, ".sqlproj")) {
+            g_autofree char *stem =
+                g_strndup(entries[i]->d_name, strlen(entries[i]->d_name) - strlen(".sqlproj"));
+            catalog_add(catalog, stem, "SqlProject", child, folder)->folder = g_strdup(path);
         } else if (g_str_has_suffix(child, ".pq") && holds_query(catalog->folder, child)) {
             catalog_add(catalog, entries[i]->d_name, "Query", child, folder)->service =
                 SERVICE_FABRIC;

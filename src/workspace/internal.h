@@ -92,3 +92,9 @@ MUST_USE weft_status location_check_name(const char *name, const char *what, wef
 // workspace_require_binding, with a better guess at a stand-in for a bare connection id.
 MUST_USE weft_status connection_require(const workspace_connection *connection,
                                         const char *dataset_type, weft_error *err);
+// Adds to an `embedded` entry what workspace_database describes.
+MUST_USE weft_status database_complete_binding(const workspace *project, const char *key,
+                                               json_object *binding, weft_error *err);
+// The binding of a database that weft.json does not mention. `flavour` may be NULL.
+MUST_USE weft_status database_bind_local(const workspace *project, const char *name,
+                                         const char *flavour, json_object **out, weft_error *err);

@@ -100,6 +100,18 @@ MUST_USE weft_status workspace_route(const workspace *project, const char *addre
 MUST_USE weft_status workspace_binding(const workspace *project, const char *key, json_object **out,
                                        weft_error *err);
 
+// The binding of what `name` means where SQL is to run: a connection, a database of git's, or one
+// that the data folder holds. *out is NULL if it is none of these. An `embedded` binding has its
+// database's `name`, its `path`, and absolute paths as `setup` and any `project`.
+MUST_USE weft_status workspace_database(const workspace *project, const char *name,
+                                        json_object **out, weft_error *err);
+// A Warehouse, an SQLDatabase, or an SqlProject, which is a folder with a .sqlproj file.
+bool workspace_is_database(const workspace_item *item);
+// What a .sqlproj file says, or the defaults for a folder that has none: {folder, collation,
+// flavour, variables}, and lists of patterns from that folder: include, exclude, before and after.
+MUST_USE weft_status workspace_read_sql_project(const char *path, json_object **out,
+                                                weft_error *err);
+
 typedef struct {
     char *name;           // The linked service's name, or the connection's or item's id.
     char *service_type;   // Such as "AzureBlobFS". NULL for a bare Fabric connection id.

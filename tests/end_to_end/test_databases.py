@@ -344,9 +344,6 @@ def test_offline_refuses_other_hosts(weft, binding, environment):
     assert "offline" in weft.fails("copy", "--offline", "db", "-", "--table", "t", env=environment)
 
 
-def test_the_embedded_database_fails_by_name(weft):
-    bind(weft, {"type": "embedded"})
-    assert "no embedded T-SQL database" in weft.fails("copy", "db", "-", "--table", "t")
 
 
 def test_parallel_copies_create_one_table_between_them(weft, native):

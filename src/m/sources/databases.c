@@ -16,6 +16,7 @@ typedef struct {
     bool by_schema;
     bool is_warehouse;
     const json_object *binding; // NULL while it lists databases.
+    const workspace *project;
     m_value timeout;
 } catalog;
 
@@ -47,6 +48,7 @@ static m_value bind_catalog(m_session *m, catalog *self) {
                       : workspace_binding(m->settings.project, self->server, &binding, &failure));
     }
     self->binding = source_keep_json(m, binding);
+    self->project = m->settings.project;
     return binding ? check_binding(self, key)
                    : source_fail_unbound(m, m_printf("the connection '%s'", key).text->bytes, key,
                                          "tables");
@@ -54,7 +56,7 @@ static m_value bind_catalog(m_session *m, catalog *self) {
 
 static weft_status connect_to(const catalog *self, weft_task *task, database **out,
                               weft_error *err) {
-    TRY(database_open(self->binding, task, out, err));
+    TRY(database_open(self->project, self->binding, task, out, err));
     database_stand_in_for(*out, self->service_type);
     return WEFT_OK;
 }
@@ -385,6 +387,7 @@ m_value source_item_database(m_session *m, const workspace_connection *connectio
                     .server = connection->name,
                     .database = connection->name,
                     .binding = connection->binding,
+.project = m->settings.project,
                     .is_warehouse = g_str_equal(connection->service_type, "Warehouse")};
     M_CHECK(check_binding(&self, connection->name));
     M_CHECK(read_options(m, options, &self));

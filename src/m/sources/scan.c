@@ -41,15 +41,16 @@ static void free_parts(void *data) {
     g_free(parts);
 }
 
-static weft_status open_reader(const plan_scan *scan, weft_task *task, scan_parts *parts,
+static weft_status open_reader(const plan_scan *scan, const m_settings *settings, scan_parts *parts,
                                row_reader **out, weft_error *err) {
     const plan_end *from = &scan->from;
+    weft_task *task = settings->task;
     if (from->place == PLAN_TABLE) {
         TRY(delta_load(from->store, scan->version, task, &parts->snapshot, err));
         return lakehouse_open_reader(parts->snapshot, NULL, task, out, err);
     }
     if (from->place == PLAN_DATABASE) {
-        TRY(database_open(from->binding, task, &parts->connection, err));
+        TRY(database_open(settings->project, from->binding, task, &parts->connection, err));
         database_stand_in_for(parts->connection, from->service_type);
         return database_open_reader(parts->connection, from->table, from->settings, out, err);
     }
@@ -66,7 +67,7 @@ static m_value open_scan(m_session *m, const scan_table *table, scan_parts **par
         M_CHECK(source_open_input(m, table->contents, false, &(*parts)->input));
     }
     weft_error failure = {0};
-    if (open_reader(&table->source->scan, m->settings.task, *parts, out, &failure) != WEFT_OK) {
+    if (open_reader(&table->source->scan, &m->settings, *parts, out, &failure) != WEFT_OK) {
         m_release(m, *parts);
         return m_fail_from(&failure);
     }

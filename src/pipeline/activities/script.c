@@ -21,7 +21,7 @@ weft_status activity_open_database(const activity_call *call, database **out, we
     }
     g_autoptr(workspace_connection) target = NULL;
     TRY(connect_to(call, call->definition, &target, err));
-    TRY(database_open(target->binding, call->task, out, err));
+    TRY(database_open(call->project, target->binding, call->task, out, err));
     database_stand_in_for(*out, target->service_type);
     return WEFT_OK;
 }

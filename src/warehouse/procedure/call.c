@@ -245,6 +245,7 @@ weft_status procedure_fire_trigger(statement_run *run, const catalog_object *tri
     warehouse_session *session = run->session;
     TRY(procedure_check_depth(session, err));
     g_autoptr(procedure_frame) frame = frame_begin(session, trigger);
+    session->procedures->writes++;
     frame->base.inserted = inserted;
     frame->base.deleted = deleted;
     frame->base.updated_columns = updated_columns;

@@ -35,7 +35,7 @@ static void spoil_transaction(warehouse_session *session, weft_error *err) {
         session->doomed = true;
         return;
     }
-    transaction_abandon(session);
+    warehouse_roll_back(session);
     if (!session->settings.transaction_abort) {
         error_context(err, "so the transaction was rolled back: inside one, weft behaves as "
                            "SET XACT_ABORT ON");

@@ -168,7 +168,7 @@ static weft_status bind_call(const binder_scope *scope, const catalog_object *fu
     }
     bool reads_tables = false;
     tsql_visit_statement(function->syntax, &(tsql_visitor){.source = note_table, .data = &reads_tables});
-    if (reads_tables && run->session->procedures->writes > 1) {
+    if (reads_tables && run->session->procedures->writes > 0) {
         return error_set(err, WEFT_UNSUPPORTED,
                          "weft cannot call %s for each row in a transaction that has written, "
                          "since the function reads tables and is more than one RETURN",

@@ -106,7 +106,6 @@ weft_status error_present(weft_error *err);
 
 // transaction.c
 statement_function transaction_begin, transaction_commit, transaction_rollback, transaction_save;
-void transaction_abandon(warehouse_session *session);
 // Runs `write` in the open transaction, or else in one of its own.
 MUST_USE weft_status transaction_write(statement_run *run, statement_function *write,
                                        weft_error *err);

@@ -64,7 +64,7 @@ static weft_status end_batch(warehouse_session *session, weft_status status, wef
                             "transaction is rolled back.");
     }
     if (session->doomed) {
-        transaction_abandon(session);
+        warehouse_roll_back(session);
     }
     if (state->reported.code != WEFT_OK && status != WEFT_CANCELLED && status != WEFT_TIMEOUT) {
         status = error_move(err, &state->reported);

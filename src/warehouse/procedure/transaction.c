@@ -10,7 +10,7 @@ static void forget_transaction(warehouse_session *session) {
     g_hash_table_remove_all(state->savepoints);
 }
 
-void transaction_abandon(warehouse_session *session) {
+void warehouse_roll_back(warehouse_session *session) {
     store_rollback(session->store);
     forget_transaction(session);
 }
@@ -97,7 +97,7 @@ weft_status transaction_rollback(statement_run *run, weft_error *err) {
                           "found.",
                           name);
     }
-    transaction_abandon(session);
+    warehouse_roll_back(session);
     return WEFT_OK;
 }
 
@@ -119,14 +119,15 @@ weft_status transaction_write(statement_run *run, statement_function *write, wef
     bool is_variable = target && *target == '@';
     if (session->transaction_count > 0) {
         TRY(is_variable ? WEFT_OK : require_healthy(session, err));
-        session->procedures->writes += !is_variable;
-        return write(run, err);
+        weft_status status = write(run, err);
+        session->procedures->writes += !is_variable && session->transaction_count > 0;
+        return status;
     }
     TRY(store_begin(session->store, true, err));
     session->transaction_count = 1;
     weft_status status = write(run, err);
     if (status != WEFT_OK || (status = require_healthy(session, err)) != WEFT_OK) {
-        transaction_abandon(session);
+        warehouse_roll_back(session);
         return status;
     }
     return commit_one_level(session, err);

@@ -219,6 +219,7 @@ row_reader *rows_relabel(row_reader *rows, bool is_owner, data_field *schema) {
     relabelled_reader *self = g_new(relabelled_reader, 1);
     *self = (relabelled_reader){{schema, claim_relabelled, read_relabelled,
                                  .release = release_relabelled, .close = close_relabelled},
-                                rows, is_owner};
+                                rows,
+                                is_owner};
     return &self->base;
 }

@@ -1,7 +1,6 @@
 // Finds the command, reads the options that all commands share, and turns a status into an exit.
 #include "cli/cli.h"
 #include "warehouse/warehouse.h"
-#include "warehouse/warehouse.h"
 
 #include <locale.h>
 #include <malloc.h>

@@ -136,8 +136,8 @@ static weft_status write_literal(GString *sql, const char *value, bool is_number
 
 // The incremental column and the table or query that holds it, quoted for the source.
 static weft_status name_source(const data_plan *plan, const char *name, weft_task *task,
- GString *column, GString *table, weft_error *err) {
- const plan_end *from = &plan->scan.from;
+                               GString *column, GString *table, weft_error *err) {
+    const plan_end *from = &plan->scan.from;
     if (from->place == PLAN_TABLE) {
         const char *names[] = {from->text, json_text(from->table, "schema", "dbo"),
                                json_text(from->table, "table", "")};

@@ -9,7 +9,8 @@
 // The service's limits on a Script activity's output.
 enum { OUTCOME_ROWS = 5000, OUTCOME_BYTES = 4 << 20 };
 
-static const database_driver *const drivers[] = {&postgres_driver, &odbc_driver, &tables_driver, &embedded_driver};
+static const database_driver *const drivers[] = {&postgres_driver, &odbc_driver, &tables_driver,
+                                                 &embedded_driver};
 
 static const database_driver *find_driver(const char *type) {
     for (size_t i = 0; i < ARRAY_LENGTH(drivers); i++) {
@@ -24,8 +25,8 @@ bool database_handles(const char *binding_type) {
     return find_driver(binding_type);
 }
 
-weft_status database_open(const workspace *project, const json_object *binding, weft_task *task, database **out,
-                          weft_error *err) {
+weft_status database_open(const workspace *project, const json_object *binding, weft_task *task,
+                          database **out, weft_error *err) {
     *out = NULL;
     const char *type = json_text(binding, "type", "");
     const database_driver *driver = find_driver(type);
@@ -34,7 +35,8 @@ weft_status database_open(const workspace *project, const json_object *binding, 
         return error_hint(err, "give the connection the type embedded, postgres, odbc or tables");
     }
     g_autoptr(database) connection = g_malloc0(driver->size);
-    *connection = (database){.driver = driver, .project = project, .binding = json_copy(binding), .task = task};
+    *connection = (database){
+        .driver = driver, .project = project, .binding = json_copy(binding), .task = task};
     TRY(driver->connect(connection, err));
     *out = g_steal_pointer(&connection);
     return WEFT_OK;

@@ -10,8 +10,8 @@ typedef struct database database;
 // Whether a binding's `type` is one of this module's.
 bool database_handles(const char *binding_type);
 // `binding` is the connection's entry of weft.json. Only an embedded database needs `project`.
-MUST_USE weft_status database_open(const workspace *project, const json_object *binding, weft_task *task, database **out,
-                                   weft_error *err);
+MUST_USE weft_status database_open(const workspace *project, const json_object *binding,
+                                   weft_task *task, database **out, weft_error *err);
 void database_close(database *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(database, database_close)
 

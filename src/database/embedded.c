@@ -20,7 +20,8 @@ static weft_status connect_embedded(database *connection, weft_error *err) {
         return error_set(err, WEFT_USAGE, "an embedded database needs a workspace");
     }
     self->task = task_new(connection->task);
-    return warehouse_open(connection->project, connection->binding, self->task, &self->session, err);
+    return warehouse_open(connection->project, connection->binding, self->task, &self->session,
+                          err);
 }
 
 static void disconnect_embedded(database *connection) {
@@ -95,7 +96,8 @@ static weft_status run_embedded(database *connection, const sql_statement *state
     for (size_t i = 0; i < script.parameter_count; i++) {
         const warehouse_parameter *parameter = &script.parameters[i];
         if (parameter->is_output) {
-            outcome->parameters = outcome->parameters ? outcome->parameters : json_object_new_object();
+            outcome->parameters =
+                outcome->parameters ? outcome->parameters : json_object_new_object();
             json_set(outcome->parameters, parameter->name + 1, parameter->result);
         }
     }
@@ -121,8 +123,8 @@ static weft_status transact_embedded(database *connection, transaction_step step
     if (step == TRANSACTION_BEGIN && warehouse_in_transaction(session)) {
         return WEFT_OK;
     }
-    const char *sql = step == TRANSACTION_BEGIN ? "BEGIN TRANSACTION"
-                                                : "COMMIT WHILE @@TRANCOUNT > 0 COMMIT";
+    const char *sql =
+        step == TRANSACTION_BEGIN ? "BEGIN TRANSACTION" : "COMMIT WHILE @@TRANCOUNT > 0 COMMIT";
     return warehouse_run(session, &(warehouse_script){sql}, NULL, err);
 }
 

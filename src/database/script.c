@@ -45,7 +45,8 @@ static char *time_text(const char *text, type_kind kind, bool keeps_ticks) {
                                                   : "yyyy-MM-dd HH:mm:ss.ffffff";
     if (!keeps_ticks || kind != TYPE_TIMESTAMP) {
         int64_t ticks = value.ticks % TICKS_PER_MICROSECOND;
-        value = (datetime){datetime_from_microseconds(datetime_to_microseconds(value)).ticks + ticks};
+        value =
+            (datetime){datetime_from_microseconds(datetime_to_microseconds(value)).ticks + ticks};
     }
     g_autoptr(GString) out = g_string_new(NULL);
     g_auto(weft_error) ignored = {0};
@@ -87,8 +88,9 @@ static char *canonical_text(const char *text, type_kind kind, bool keeps_ticks) 
     }
 }
 
-static weft_status read_parameter(const database *connection, const char *name, const json_object *definition,
-                                  sql_parameter *parameter, weft_error *err) {
+static weft_status read_parameter(const database *connection, const char *name,
+                                  const json_object *definition, sql_parameter *parameter,
+                                  weft_error *err) {
     const char *type = json_text(definition, "type", "String");
     const char *direction = json_text(definition, "direction", "Input");
     parameter->name = g_strdup(name + (*name == '@'));
@@ -115,7 +117,8 @@ static weft_status read_parameter(const database *connection, const char *name, 
     g_autofree char *text =
         is_text ? g_strdup(json_object_get_string(value)) : json_to_text(value, JSON_COMPACT);
     bool whole = !is_text || strlen(text) == (size_t)json_object_get_string_len(value);
-    if (!whole || !(parameter->value = canonical_text(text, parameter->kind, connection->driver == &embedded_driver))) {
+    if (!whole || !(parameter->value = canonical_text(text, parameter->kind,
+                                                      connection->driver == &embedded_driver))) {
         return error_set(err, WEFT_TYPE,
                          "parameter '%s' has the value '%s', which is not a valid %s", name, text,
                          type);
@@ -124,8 +127,8 @@ static weft_status read_parameter(const database *connection, const char *name, 
 }
 
 // `definitions` is a Script's array or a procedure's object.
-static weft_status read_parameters(const database *connection, const json_object *definitions, GPtrArray *parameters,
-                                   weft_error *err) {
+static weft_status read_parameters(const database *connection, const json_object *definitions,
+                                   GPtrArray *parameters, weft_error *err) {
     JSON_EACH_ITEM (item, definitions) {
         g_ptr_array_add(parameters, g_new0(sql_parameter, 1));
         TRY(read_parameter(connection, json_text(item, "name", ""), item,

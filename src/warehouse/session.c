@@ -20,10 +20,10 @@ static weft_status read_flavour(const json_object *binding, warehouse_flavour *o
 
 static weft_status connect_store(warehouse_session *session, weft_error *err) {
     TRY(read_flavour(session->binding, &session->flavour, err));
-    const char *collation = json_text(session->binding, "collation",
-                                      session->flavour == WAREHOUSE_FABRIC
-                                          ? "Latin1_General_100_BIN2_UTF8"
-                                          : "SQL_Latin1_General_CP1_CI_AS");
+    const char *collation =
+        json_text(session->binding, "collation",
+                  session->flavour == WAREHOUSE_FABRIC ? "Latin1_General_100_BIN2_UTF8"
+                                                       : "SQL_Latin1_General_CP1_CI_AS");
     TRY(tsql_collation_find(collation, &session->collation, err));
     g_autoptr(json_object) settings = json_object_new_object();
     json_set_text(settings, "collation", collation);
@@ -73,8 +73,8 @@ weft_status session_duplicate(const warehouse_session *like, warehouse_session *
     TRY(session_new(like->project, like->binding, like->task, out, err));
     become(*out, security_user(like));
     (*out)->settings = like->settings;
-    (*out)->procedures->outer_depth = like->procedures->outer_depth + 1 +
-                                      (like->frame ? like->frame->depth : 0);
+    (*out)->procedures->outer_depth =
+        like->procedures->outer_depth + 1 + (like->frame ? like->frame->depth : 0);
     json_merge((*out)->context, like->context);
     return WEFT_OK;
 }
@@ -84,7 +84,8 @@ weft_status warehouse_open(const workspace *project, const json_object *binding,
     g_autoptr(warehouse_session) session = NULL;
     if (session_new(project, binding, task, &session, err) != WEFT_OK ||
         deploy_database(session, err) != WEFT_OK) {
-        return error_context(err, "while opening the database '%s'", json_text(binding, "name", ""));
+        return error_context(err, "while opening the database '%s'",
+                             json_text(binding, "name", ""));
     }
     become(session, json_text(binding, "user", "dbo"));
     TRY(store_enter(session->store, err));

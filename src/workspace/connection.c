@@ -197,7 +197,8 @@ static weft_status bind_connection(const workspace *project, const json_object *
     if (!connection->binding) {
         bind_if_anonymous(connection);
     }
-    return connection->binding || !name ? WEFT_OK : bind_if_database(project, name, connection, err);
+    return connection->binding || !name ? WEFT_OK
+                                        : bind_if_database(project, name, connection, err);
 }
 
 static const json_object *find_reference(const json_object *holder) {

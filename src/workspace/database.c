@@ -47,7 +47,8 @@ static char *database_name(const workspace *project, const char *key, const json
         return g_strdup(name ? name : item->name);
     }
     const json_object *service = json_member(declared_service(project, key), "typeProperties");
-    char *declared = service ? service_setting(service, "database", "Database|Initial Catalog") : NULL;
+    char *declared =
+        service ? service_setting(service, "database", "Database|Initial Catalog") : NULL;
     return declared ? declared : g_strdup(key);
 }
 
@@ -73,9 +74,8 @@ static weft_status add_setup(const workspace *project, const json_object *entry,
     }
     JSON_EACH_ITEM (script, setup) {
         g_autofree char *path = NULL;
-        const char *written = json_object_is_type(script, json_type_string)
-                                  ? json_object_get_string(script)
-                                  : "";
+        const char *written =
+            json_object_is_type(script, json_type_string) ? json_object_get_string(script) : "";
         TRY(workspace_resolve_path(project, written, false, &path, err));
         bool is_known = false;
         JSON_EACH_ITEM (known, scripts) {
@@ -96,7 +96,8 @@ static weft_status gather_shared(const workspace *project, const char *folder, j
     JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
         const json_object *entry = JSON_VALUE(member);
         bool is_embedded = strcmp(json_text(entry, "type", ""), "embedded") == 0;
-        g_autofree char *other = is_embedded ? folder_name(project, JSON_NAME(member), entry) : NULL;
+        g_autofree char *other =
+            is_embedded ? folder_name(project, JSON_NAME(member), entry) : NULL;
         if (g_strcmp0(other, folder) != 0) {
             continue;
         }
@@ -174,7 +175,9 @@ static const char *find_by_database(const workspace *project, const char *name) 
 
 weft_status workspace_database(const workspace *project, const char *name, json_object **out,
                                weft_error *err) {
-    TRY(workspace_binding(project, binding_find_entry(project, name) ? name : find_by_database(project, name), out, err));
+    TRY(workspace_binding(
+        project, binding_find_entry(project, name) ? name : find_by_database(project, name), out,
+        err));
     if (*out && strcmp(json_text(*out, "type", ""), "item") != 0) {
         return WEFT_OK;
     }

@@ -387,7 +387,7 @@ m_value source_item_database(m_session *m, const workspace_connection *connectio
                     .server = connection->name,
                     .database = connection->name,
                     .binding = connection->binding,
-.project = m->settings.project,
+                    .project = m->settings.project,
                     .is_warehouse = g_str_equal(connection->service_type, "Warehouse")};
     M_CHECK(check_binding(&self, connection->name));
     M_CHECK(read_options(m, options, &self));

@@ -27,8 +27,8 @@ weft_status deploy_run_text(statement_run *run, const char *sql, weft_error *err
 }
 
 static const catalog_object *find_object(const deployment *self, const tsql_name *name) {
-    return catalog_find(self->run->session->store, CATALOG_TABLE, name->schema ? name->schema : "dbo",
-                        name->object);
+    return catalog_find(self->run->session->store, CATALOG_TABLE,
+                        name->schema ? name->schema : "dbo", name->object);
 }
 
 static bool has_changed(const deployment *self, const char *key) {
@@ -37,8 +37,8 @@ static bool has_changed(const deployment *self, const char *key) {
 }
 
 static const char *key_of(const deployment *self, const tsql_name *name) {
-    const char *key = statement_print(self->run, "object %s.%s", name->schema ? name->schema : "dbo",
-                                      name->object);
+    const char *key = statement_print(self->run, "object %s.%s",
+                                      name->schema ? name->schema : "dbo", name->object);
     return statement_keep(self->run, g_utf8_strdown(key, -1), g_free);
 }
 
@@ -105,20 +105,23 @@ static weft_status create_module(const deployment *self, const tsql_statement *s
 static weft_status create_other(const deployment *self, const deploy_step *step, weft_error *err) {
     static const char *const droppable[TSQL_OTHER] = {[TSQL_CREATE_SYNONYM] = "SYNONYM",
                                                       [TSQL_CREATE_TYPE] = "TYPE",
-                                                      [TSQL_CREATE_EXTERNAL_TABLE] = "EXTERNAL TABLE"};
+                                                      [TSQL_CREATE_EXTERNAL_TABLE] =
+                                                          "EXTERNAL TABLE"};
     warehouse_session *session = self->run->session;
     const tsql_statement *syntax = step->syntax;
     bool was_deployed = json_member(self->earlier, step->key);
-    const char *kind = syntax->kind == TSQL_CREATE_EXTERNAL ? syntax->text : droppable[syntax->kind];
+    const char *kind =
+        syntax->kind == TSQL_CREATE_EXTERNAL ? syntax->text : droppable[syntax->kind];
     if (was_deployed && has_changed(self, step->key) && syntax->kind == TSQL_CREATE_SEQUENCE) {
         return error_set(err, WEFT_INVALID,
                          "weft does not redefine the sequence '%s', which would count afresh",
                          syntax->name.object);
     }
     if (was_deployed && has_changed(self, step->key) && kind) {
-        TRY(deploy_run(session,
-                       &(tsql_statement){TSQL_DROP, .name = syntax->name, .text = kind, .if_exists = true},
-                       err));
+        TRY(deploy_run(
+            session,
+            &(tsql_statement){TSQL_DROP, .name = syntax->name, .text = kind, .if_exists = true},
+            err));
     }
     if (deploy_run(session, syntax, err) == WEFT_EXISTS || err->server.number == 2714) {
         error_clear(err);
@@ -135,9 +138,10 @@ static weft_status apply_step(const deployment *self, const deploy_step *step, w
     if (step->key && step->stage <= STAGE_OBJECT && syntax->kind != TSQL_CREATE_TABLE) {
         return create_other(self, step, err);
     }
-    bool is_due = !step->key || g_hash_table_contains(self->fresh, step->key) ||
-                  (step->stage == STAGE_FOREIGN_KEY &&
-                   g_hash_table_contains(self->fresh, key_of(self, &table->constraints->references)));
+    bool is_due =
+        !step->key || g_hash_table_contains(self->fresh, step->key) ||
+        (step->stage == STAGE_FOREIGN_KEY &&
+         g_hash_table_contains(self->fresh, key_of(self, &table->constraints->references)));
     bool is_empty = table && !table->columns && !table->constraints;
     return is_due && !is_empty ? deploy_run(self->run->session, syntax, err) : WEFT_OK;
 }
@@ -169,8 +173,8 @@ weft_status deploy_apply(statement_run *run, const deploy_project *project,
         if (err->code != WEFT_UNSUPPORTED || step->stage != STAGE_REST) {
             return error_present(err);
         }
-        task_warn(run->session->task, "%s:%d is left out: %s", step->file,
-                  step->syntax->place.line, err->message);
+        task_warn(run->session->task, "%s:%d is left out: %s", step->file, step->syntax->place.line,
+                  err->message);
         error_clear(err);
     }
     return restore_rows(&self, err);

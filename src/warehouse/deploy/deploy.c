@@ -89,7 +89,8 @@ static weft_status bring_up_to_date(warehouse_session *session, weft_error *err)
     const catalog_object *stored = catalog_find(session->store, CATALOG_NOTE, NULL, NOTE);
     bool is_ready = stored && json_flag(stored->details, "isReady", false);
     g_autoptr(json_object) note = is_ready ? json_copy(stored->details) : json_object_new_object();
-    TRY(is_ready || catalog_objects(session->store)->len <= CATALOG_SYS ? WEFT_OK : start_afresh(run, err));
+    TRY(is_ready || catalog_objects(session->store)->len <= CATALOG_SYS ? WEFT_OK
+                                                                        : start_afresh(run, err));
     if (json_member(session->binding, "project") && deploy_changes(run, note, err) != WEFT_OK) {
         return error_context(err, "while deploying %s", json_text(session->binding, "project", ""));
     }
@@ -121,13 +122,15 @@ static GHashTable *deployed; // The folders of the databases that this process h
 static bool was_deployed(const char *path, bool is_now) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deployed_lock);
     deployed = deployed ? deployed : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return is_now ? !g_hash_table_add(deployed, g_strdup(path)) : g_hash_table_contains(deployed, path);
+    return is_now ? !g_hash_table_add(deployed, g_strdup(path))
+                  : g_hash_table_contains(deployed, path);
 }
 
 weft_status deploy_database(warehouse_session *session, weft_error *err) {
     static _Thread_local GSList *under_way;
     const char *path = json_text(session->binding, "path", "");
-    if (was_deployed(path, false) || g_slist_find_custom(under_way, path, (GCompareFunc)g_strcmp0)) {
+    if (was_deployed(path, false) ||
+        g_slist_find_custom(under_way, path, (GCompareFunc)g_strcmp0)) {
         return WEFT_OK;
     }
     int lock = -1;

@@ -75,7 +75,8 @@ static weft_status obey(const char *path, char *directive, json_object *variable
     directive[length] = '\0';
     if (g_ascii_strcasecmp(directive, ":r") == 0) {
         g_autofree char *folder = g_path_get_dirname(path);
-        g_autofree char *other = g_canonicalize_filename(g_strdelimit(unquote(rest), "\\", '/'), folder);
+        g_autofree char *other =
+            g_canonicalize_filename(g_strdelimit(unquote(rest), "\\", '/'), folder);
         return read_script(other, variables, depth + 1, out, err);
     }
     if (g_ascii_strcasecmp(directive, ":setvar") == 0) {
@@ -121,7 +122,8 @@ static bool is_listed(const json_object *patterns, const char *path) {
     g_autofree char *lower = g_utf8_strdown(path, -1);
     JSON_EACH_ITEM (item, patterns) {
         g_autofree char *written = g_utf8_strdown(json_object_get_string(item), -1);
-        g_autoptr(GString) pattern = g_string_new(written + (g_str_has_prefix(written, "./") ? 2 : 0));
+        g_autoptr(GString) pattern =
+            g_string_new(written + (g_str_has_prefix(written, "./") ? 2 : 0));
         g_string_replace(pattern, "**/", "*", 0);
         if (g_pattern_match_simple(pattern->str, lower)) {
             return true;

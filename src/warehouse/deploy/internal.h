@@ -42,7 +42,8 @@ GPtrArray *deploy_list_files(const json_object *settings);
 // project.c. Reads and digests the files; deploy_plan then parses them and orders the steps.
 MUST_USE weft_status deploy_read_project(const warehouse_session *session, deploy_project *project,
                                          GPtrArray *scripts, weft_error *err);
-MUST_USE weft_status deploy_plan(deploy_project *project, const GPtrArray *scripts, weft_error *err);
+MUST_USE weft_status deploy_plan(deploy_project *project, const GPtrArray *scripts,
+                                 weft_error *err);
 void deploy_project_clear(deploy_project *project);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(deploy_project, deploy_project_clear)
 

@@ -30,7 +30,8 @@ static weft_status read_file(project_reader *reader, const char *relative, GPtrA
     TRY(deploy_read_script(path, reader->variables, text, err));
     g_checksum_update(reader->digest, (guchar *)text->str, (gssize)text->len + 1);
     warehouse_script *script = ARENA_NEW(&reader->project->memory, warehouse_script, 1);
-    *script = (warehouse_script){keep_text(reader->project, text->str), keep_text(reader->project, path)};
+    *script =
+        (warehouse_script){keep_text(reader->project, text->str), keep_text(reader->project, path)};
     g_ptr_array_add(scripts, script);
     return WEFT_OK;
 }
@@ -114,8 +115,11 @@ static void split_foreign_keys(deploy_project *project, const deploy_step *step)
         }
         *link = g_steal_pointer(&key->next);
         tsql_statement *alter = ARENA_NEW(&project->memory, tsql_statement, 1);
-        *alter = (tsql_statement){TSQL_ALTER_TABLE, key->place, step->syntax->source,
-                                  step->syntax->name, .text = "ADD",
+        *alter = (tsql_statement){TSQL_ALTER_TABLE,
+                                  key->place,
+                                  step->syntax->source,
+                                  step->syntax->name,
+                                  .text = "ADD",
                                   .table = ARENA_NEW(&project->memory, tsql_table, 1),
                                   .no_check = step->syntax->no_check};
         alter->table->constraints = key;
@@ -146,7 +150,8 @@ typedef struct {
 static void place_step(step_sorter *sorter, deploy_step *step);
 
 static void need(step_sorter *sorter, const char *space, const tsql_name *name) {
-    place_step(sorter, g_hash_table_lookup(sorter->creators, object_key(sorter->project, space, name)));
+    place_step(sorter,
+               g_hash_table_lookup(sorter->creators, object_key(sorter->project, space, name)));
 }
 
 static void need_source(void *sorter, const tsql_source *source) {

@@ -53,9 +53,10 @@ weft_status rebuild_set_aside(statement_run *run, const catalog_object *table, k
                 : WEFT_OK);
     }
     TRY(drop_keys_to(run, table, err));
-    return deploy_run_text(
-        run, statement_print(run, "SELECT * INTO %s FROM %s DROP TABLE %s", kept->rows, kept->name, kept->name),
-        err);
+    return deploy_run_text(run,
+                           statement_print(run, "SELECT * INTO %s FROM %s DROP TABLE %s",
+                                           kept->rows, kept->name, kept->name),
+                           err);
 }
 
 static weft_status holds(statement_run *run, const char *condition, bool *out, weft_error *err) {
@@ -88,8 +89,8 @@ static const catalog_column *find_column(const catalog_object *table, const char
     return NULL;
 }
 
-static weft_status copy_rows(statement_run *run, const kept_table *kept, const catalog_object *table,
-                             weft_error *err) {
+static weft_status copy_rows(statement_run *run, const kept_table *kept,
+                             const catalog_object *table, weft_error *err) {
     g_autoptr(GString) old = g_string_new(NULL);
     g_autoptr(GString) new = g_string_new(NULL);
     for (size_t i = 0; i < kept->old->column_count; i++) {
@@ -98,11 +99,13 @@ static weft_status copy_rows(statement_run *run, const kept_table *kept, const c
         const char *name = quote_part(run, column->name);
         if (successor && !successor->computed) {
             g_string_append_printf(old, "%s%s", old->len ? ", " : "", name);
-            g_string_append_printf(new, "%s%s", new->len ? ", " : "", quote_part(run, successor->name));
+            g_string_append_printf(new, "%s%s", new->len ? ", " : "",
+                                   quote_part(run, successor->name));
             run->session->settings.identity_insert |= successor->is_identity ? table->id : 0;
         } else if (!column->computed) {
             TRY(refuse_loss(run, kept,
-                            statement_print(run, "EXISTS (SELECT 1 FROM %s WHERE %s IS NOT NULL)", kept->rows, name),
+                            statement_print(run, "EXISTS (SELECT 1 FROM %s WHERE %s IS NOT NULL)",
+                                            kept->rows, name),
                             statement_print(run, "the values of its column %s", name), err));
         }
     }
@@ -110,10 +113,12 @@ static weft_status copy_rows(statement_run *run, const kept_table *kept, const c
         return WEFT_OK;
     }
     const char *rows = statement_print(run, "SELECT %s FROM %s", old->str, kept->rows);
-    TRY(deploy_run_text(run, statement_print(run, "INSERT %s (%s) %s", kept->name, new->str, rows), err));
-    return refuse_loss(run, kept,
-                       statement_print(run, "EXISTS (%s EXCEPT SELECT %s FROM %s)", rows, new->str, kept->name),
-                       "digits or characters of its values", err);
+    TRY(deploy_run_text(run, statement_print(run, "INSERT %s (%s) %s", kept->name, new->str, rows),
+                        err));
+    return refuse_loss(
+        run, kept,
+        statement_print(run, "EXISTS (%s EXCEPT SELECT %s FROM %s)", rows, new->str, kept->name),
+        "digits or characters of its values", err);
 }
 
 // Permissions name an object by its id.
@@ -139,7 +144,8 @@ static weft_status move_permissions(store_connection *store, int64_t from, int64
 
 weft_status rebuild_restore(statement_run *run, const kept_table *kept, weft_error *err) {
     store_connection *store = run->session->store;
-    const catalog_object *table = catalog_find(store, CATALOG_TABLE, kept->old->schema, kept->old->name);
+    const catalog_object *table =
+        catalog_find(store, CATALOG_TABLE, kept->old->schema, kept->old->name);
     if (copy_rows(run, kept, table, err) != WEFT_OK) {
         error_present(err);
         return error_context(err, "while keeping the rows of %s", kept->name);

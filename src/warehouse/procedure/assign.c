@@ -39,13 +39,14 @@ static tsql_expression *select_part(assignment_split *split, tsql_expression *va
     (*split->tail)->value = value;
     split->tail = &(*split->tail)->next;
     tsql_expression *variable = ARENA_NEW(run->memory, tsql_expression, 1);
-    *variable = (tsql_expression){TSQL_VARIABLE, value->place,
-                                  .text = part_name(run, split->part_count++)};
+    *variable =
+        (tsql_expression){TSQL_VARIABLE, value->place, .text = part_name(run, split->part_count++)};
     return variable;
 }
 
 static tsql_expression *split_expression(assignment_split *split, tsql_expression *node) {
-    bool is_whole = node->query || node->over || (node->kind == TSQL_CALL && bind_is_aggregate(node));
+    bool is_whole =
+        node->query || node->over || (node->kind == TSQL_CALL && bind_is_aggregate(node));
     if (node->kind <= TSQL_VARIABLE) {
         return node;
     }
@@ -91,14 +92,14 @@ static weft_status assign_each_row(statement_run *run, tsql_query query, weft_er
     bound_query bound;
     g_autoptr(row_buffer) rows = NULL;
     TRY(bind_query(&(binder_scope){run}, &query, &bound, err));
-    TRY(buffer_fill(run, &bound, &rows, err));
+    TRY(row_buffer_fill(run, &bound, &rows, err));
     const char **names = ARENA_NEW(run->memory, const char *, split.part_count);
     for (size_t i = 0; i < split.part_count; i++) {
         frame_add_variable(frame_of(run), names[i] = part_name(run, i), rows->types[i]);
     }
     for (size_t row = 0; row < rows->rows.rows; row++) {
         for (size_t i = 0; i < split.part_count; i++) {
-            TRY(session_assign(run, names[i], buffer_value(rows, row, i), err));
+            TRY(session_assign(run, names[i], row_buffer_value(rows, row, i), err));
         }
         TRY(assign_items(run->session, run->syntax, items, err));
     }
@@ -110,11 +111,11 @@ static weft_status assign_last_row(statement_run *run, const tsql_query *query, 
     bound_query bound;
     g_autoptr(row_buffer) rows = NULL;
     TRY(bind_query(&(binder_scope){run}, query, &bound, err));
-    TRY(buffer_fill(run, &bound, &rows, err));
+    TRY(row_buffer_fill(run, &bound, &rows, err));
     size_t column = 0;
     for (const tsql_item *item = query->items; item && rows->rows.rows > 0; item = item->next) {
-        TRY(session_assign(run, item->variable, buffer_value(rows, rows->rows.rows - 1, column++),
-                           err));
+        TRY(session_assign(run, item->variable,
+                           row_buffer_value(rows, rows->rows.rows - 1, column++), err));
     }
     return WEFT_OK;
 }

@@ -20,7 +20,7 @@ static row_buffer *buffer_new(const bound_query *query) {
     return buffer;
 }
 
-void buffer_free(row_buffer *buffer) {
+void row_buffer_free(row_buffer *buffer) {
     if (buffer) {
         field_free(buffer->schema);
         arena_clear(&buffer->memory);
@@ -35,8 +35,8 @@ static weft_status keep_batch(void *data, const record_batch *batch, G_GNUC_UNUS
     return WEFT_OK;
 }
 
-weft_status buffer_fill(statement_run *run, const bound_query *query, row_buffer **out,
-                        weft_error *err) {
+weft_status row_buffer_fill(statement_run *run, const bound_query *query, row_buffer **out,
+                            weft_error *err) {
     g_autoptr(row_buffer) buffer = buffer_new(query);
     g_autoptr(row_reader) rows = NULL;
     TRY(query_open(run, query, &rows, err));
@@ -46,7 +46,7 @@ weft_status buffer_fill(statement_run *run, const bound_query *query, row_buffer
     return WEFT_OK;
 }
 
-tsql_value buffer_value(const row_buffer *buffer, size_t row, size_t column) {
+tsql_value row_buffer_value(const row_buffer *buffer, size_t row, size_t column) {
     return tsql_value_at(&buffer->rows.columns[column], row, buffer->types[column]);
 }
 
@@ -65,14 +65,14 @@ static weft_status next_batch(void *data, arena *memory, record_batch *batch,
     return WEFT_OK;
 }
 
-row_reader *buffer_read(const record_batch *rows) {
+row_reader *row_buffer_read(const record_batch *rows) {
     buffer_reading *reading = g_new(buffer_reading, 1);
     *reading = (buffer_reading){rows};
     return rows_serial_reader(rows->schema, next_batch, reading, g_free);
 }
 
 static bound_query query_of_columns(statement_run *run, const char *sql, size_t count,
-                             const tsql_type *types, const char *const *names) {
+                                    const tsql_type *types, const char *const *names) {
     bound_query query = {sql, count, ARENA_NEW(run->memory, bound_column, count), true};
     for (size_t i = 0; i < count; i++) {
         const char *position = statement_print(run, "c%zu", i);
@@ -82,9 +82,9 @@ static bound_query query_of_columns(statement_run *run, const char *sql, size_t 
     return query;
 }
 
-bound_query buffer_as_query(statement_run *run, const row_buffer *buffer) {
-    row_reader *rows = statement_keep(run, buffer_read(&buffer->rows),
-                                      (GDestroyNotify)row_reader_close);
+bound_query row_buffer_as_query(statement_run *run, const row_buffer *buffer) {
+    row_reader *rows =
+        statement_keep(run, row_buffer_read(&buffer->rows), (GDestroyNotify)row_reader_close);
     const char *sql = statement_print(run, "SELECT * FROM %s", bind_foreign_reader(run, rows));
     return query_of_columns(run, sql, buffer->column_count, buffer->types, buffer->names);
 }

@@ -18,7 +18,8 @@ typedef struct {
 } call_signature;
 
 weft_status procedure_check_depth(const warehouse_session *session, weft_error *err) {
-    return session->procedures->outer_depth + (session->frame ? session->frame->depth : 0) >= DEEPEST_CALL
+    return session->procedures->outer_depth + (session->frame ? session->frame->depth : 0) >=
+                   DEEPEST_CALL
                ? tsql_error(err, WEFT_LIMIT, 217,
                             "Maximum stored procedure, function, trigger, or view nesting level "
                             "exceeded (limit 32).")
@@ -28,15 +29,14 @@ weft_status procedure_check_depth(const warehouse_session *session, weft_error *
 static weft_status find_slot(const call_signature *call, const tsql_argument *argument,
                              size_t position, call_slot **out, weft_error *err) {
     for (size_t i = 0; i < call->count; i++) {
-        if (argument->name ? names_match(argument->name, call->slots[i].parameter->name,
-                                         MATCH_ANY_CASE)
-                           : i == position) {
+        if (argument->name
+                ? names_match(argument->name, call->slots[i].parameter->name, MATCH_ANY_CASE)
+                : i == position) {
             *out = &call->slots[i];
-            return (*out)->argument
-                       ? tsql_error(err, WEFT_INVALID, 8143,
-                                    "Parameter '%s' was supplied multiple times.",
-                                    (*out)->parameter->name)
-                       : WEFT_OK;
+            return (*out)->argument ? tsql_error(err, WEFT_INVALID, 8143,
+                                                 "Parameter '%s' was supplied multiple times.",
+                                                 (*out)->parameter->name)
+                                    : WEFT_OK;
         }
     }
     return argument->name
@@ -95,7 +95,8 @@ static weft_status receive(statement_run *run, const call_signature *call, const
                            weft_error *err) {
     const tsql_variable *parameter = slot->parameter;
     if (slot->given.table) {
-        frame_add_variable(frame_of(run), parameter->name, (tsql_type){0})->table = slot->given.table;
+        frame_add_variable(frame_of(run), parameter->name, (tsql_type){0})->table =
+            slot->given.table;
         return WEFT_OK;
     }
     TRY(frame_declare(run, parameter, err));
@@ -126,7 +127,8 @@ static tsql_value copy_value(statement_run *run, tsql_value value) {
 }
 
 static void take_identity(warehouse_session *session, const catalog_object *module) {
-    const char *user = module ? tsql_option_text(module->syntax->options, "EXECUTE AS", NULL) : NULL;
+    const char *user =
+        module ? tsql_option_text(module->syntax->options, "EXECUTE AS", NULL) : NULL;
     if (user && g_ascii_strcasecmp(user, "CALLER") != 0) {
         bool is_owner =
             g_ascii_strcasecmp(user, "OWNER") == 0 || g_ascii_strcasecmp(user, "SELF") == 0;
@@ -149,7 +151,8 @@ static weft_status run_frame(statement_run *run, const catalog_object *module,
     TRY(procedure_run_body(session, body, NULL, err));
     for (size_t i = 0; i < call->count; i++) {
         call_slot *slot = &call->slots[i];
-        slot->given.value = copy_value(run, session_variable(session, slot->parameter->name)->value);
+        slot->given.value =
+            copy_value(run, session_variable(session, slot->parameter->name)->value);
     }
     *status = frame->result.value.is_null ? 0 : frame->result.value.integer;
     return WEFT_OK;

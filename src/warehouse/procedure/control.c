@@ -114,7 +114,7 @@ static weft_status run_statement(warehouse_session *session, const tsql_statemen
 }
 
 static weft_status run_list(warehouse_session *session, const tsql_statement *first,
-                               const tsql_statement *end, weft_error *err) {
+                            const tsql_statement *end, weft_error *err) {
     const procedure_frame *frame = running(session);
     for (const tsql_statement *statement = first;; statement = statement->next) {
         if (frame->flow == FLOW_GOTO) {
@@ -132,7 +132,7 @@ static weft_status run_list(warehouse_session *session, const tsql_statement *fi
 }
 
 weft_status procedure_run_body(warehouse_session *session, const tsql_statement *body,
-                                     const tsql_statement *end, weft_error *err) {
+                               const tsql_statement *end, weft_error *err) {
     const procedure_frame *frame = running(session);
     TRY(frame_declare_all(session, body, err));
     TRY(run_list(session, body, end, err));

@@ -11,7 +11,7 @@ typedef struct {
 
 static void cursor_free(void *data) {
     cursor *self = data;
-    buffer_free(self->rows);
+    row_buffer_free(self->rows);
     g_hash_table_unref(self->variables);
     arena_clear(&self->memory);
     g_free(self);
@@ -28,7 +28,8 @@ static const char *cursor_key(statement_run *run) {
 
 static GHashTable *holder_of(statement_run *run) {
     GHashTable *local = run->session->frame->cursors;
-    return g_hash_table_contains(local, cursor_key(run)) ? local : run->session->procedures->cursors;
+    return g_hash_table_contains(local, cursor_key(run)) ? local
+                                                         : run->session->procedures->cursors;
 }
 
 static weft_status find_cursor(statement_run *run, bool must_be_open, cursor **out,
@@ -38,8 +39,9 @@ static weft_status find_cursor(statement_run *run, bool must_be_open, cursor **o
         return tsql_error(err, WEFT_NOT_FOUND, 16916, "A cursor with the name '%s' does not exist.",
                           run->syntax->text);
     }
-    return must_be_open && !(*out)->rows ? tsql_error(err, WEFT_INVALID, 16917, "Cursor is not open.")
-                                         : WEFT_OK;
+    return must_be_open && !(*out)->rows
+               ? tsql_error(err, WEFT_INVALID, 16917, "Cursor is not open.")
+               : WEFT_OK;
 }
 
 static void remember_variables(const warehouse_frame *frame, cursor *self) {
@@ -93,7 +95,7 @@ weft_status cursor_open(statement_run *run, weft_error *err) {
     bound_query query;
     TRY(bind_query(&(binder_scope){run, .variables = variables}, self->query, &query, err));
     self->position = 0;
-    return buffer_fill(run, &query, &self->rows, err);
+    return row_buffer_fill(run, &query, &self->rows, err);
 }
 
 static weft_status move_cursor(statement_run *run, cursor *self, weft_error *err) {
@@ -125,7 +127,7 @@ static weft_status move_cursor(statement_run *run, cursor *self, weft_error *err
 }
 
 static weft_status send_row(statement_run *run, const cursor *self, bool has_row, weft_error *err) {
-    bound_query query = buffer_as_query(run, self->rows);
+    bound_query query = row_buffer_as_query(run, self->rows);
     query.sql = statement_print(run, "%s LIMIT %d OFFSET %" G_GINT64_FORMAT, query.sql, has_row,
                                 MAX(self->position - 1, 0));
     return procedure_send_rows(run, &query, err);
@@ -150,7 +152,8 @@ weft_status cursor_fetch(statement_run *run, weft_error *err) {
     size_t column = 0;
     for (const tsql_word *name = run->syntax->columns; name && has_row; name = name->next) {
         TRY(session_assign(run, name->text,
-                           buffer_value(self->rows, (size_t)self->position - 1, column++), err));
+                           row_buffer_value(self->rows, (size_t)self->position - 1, column++),
+                           err));
     }
     run->session->fetch_status = has_row ? 0 : -1;
     run->session->row_count = has_row;
@@ -160,7 +163,7 @@ weft_status cursor_fetch(statement_run *run, weft_error *err) {
 weft_status cursor_close(statement_run *run, weft_error *err) {
     cursor *self = NULL;
     TRY(find_cursor(run, true, &self, err));
-    g_clear_pointer(&self->rows, buffer_free);
+    g_clear_pointer(&self->rows, row_buffer_free);
     return WEFT_OK;
 }
 

@@ -14,7 +14,7 @@ static bool is_among(int number, const int *numbers, size_t count) {
 
 // A server finds these when it compiles. They end their frame, and no TRY of that frame sees them.
 static bool is_of_compilation(const weft_error *err) {
-    static const int numbers[] = {102, 107, 134, 137, 195, 205, 206,  207,  208,  209,  213,
+    static const int numbers[] = {102, 107, 134, 137,  195,  205,  206,  207,  208,  209, 213,
                                   257, 402, 529, 1087, 2715, 4104, 4121, 8117, 8120, 8155};
     return err->code == WEFT_SYNTAX || is_among(err->server.number, numbers, ARRAY_LENGTH(numbers));
 }
@@ -76,17 +76,17 @@ void error_settle(warehouse_session *session, const tsql_statement *statement, w
     bool is_strict = was_in_transaction || session->settings.transaction_abort ||
                      session->flavour == WAREHOUSE_SYNAPSE || statement->kind == TSQL_THROW ||
                      ends_batch(err) || (module && module->kind == CATALOG_FUNCTION);
-    state->reach = is_raised(statement, err)               ? ENDS_STATEMENT
+    state->reach = is_raised(statement, err)            ? ENDS_STATEMENT
                    : is_strict || !belongs_to_tsql(err) ? ENDS_BATCH
-                   : is_of_compilation(err)              ? ENDS_FRAME
-                                                         : ENDS_STATEMENT;
+                   : is_of_compilation(err)             ? ENDS_FRAME
+                                                        : ENDS_STATEMENT;
 }
 
 bool error_is_caught(const warehouse_session *session, const weft_error *err) {
     struct procedure_state *state = session->procedures;
     bool is_own = state->failed_depth == session->frame->depth &&
-                  state->failed_kind != TSQL_EXECUTE &&
-                  state->failed_kind != TSQL_THROW && err->server.number < USER_ERROR;
+                  state->failed_kind != TSQL_EXECUTE && state->failed_kind != TSQL_THROW &&
+                  err->server.number < USER_ERROR;
     bool is_caught = belongs_to_tsql(err) && !(is_own && is_of_compilation(err));
     state->is_failing = !is_caught;
     return is_caught;
@@ -98,8 +98,8 @@ weft_status error_pass(warehouse_session *session, const tsql_statement *stateme
     if (!state->is_failing) {
         error_settle(session, statement, err);
     }
-    bool has_left_frame = state->failed_depth > session->frame->depth ||
-                          state->failed_kind == TSQL_EXECUTE;
+    bool has_left_frame =
+        state->failed_depth > session->frame->depth || state->failed_kind == TSQL_EXECUTE;
     if (state->trying > 0 || state->reach == ENDS_BATCH ||
         (state->reach == ENDS_FRAME && !has_left_frame)) {
         return err->code;

@@ -76,7 +76,8 @@ static weft_status pack_table(statement_run *run, procedure_frame *frame, weft_e
     bound_query rows;
     TRY(bind_query(&(binder_scope){run}, &query, &rows, err));
     const char *sql = statement_print(
-        run, "(SELECT to_json(list(list_value(*COLUMNS(*)::VARCHAR)))::VARCHAR FROM (%s))", rows.sql);
+        run, "(SELECT to_json(list(list_value(*COLUMNS(*)::VARCHAR)))::VARCHAR FROM (%s))",
+        rows.sql);
     return variable_assign(run, &frame->result,
                            bound_sql(run, frame->result.value.type, true, sql, 0, NULL), err);
 }
@@ -167,7 +168,8 @@ static weft_status bind_call(const binder_scope *scope, const catalog_object *fu
         return WEFT_OK;
     }
     bool reads_tables = false;
-    tsql_visit_statement(function->syntax, &(tsql_visitor){.source = note_table, .data = &reads_tables});
+    tsql_visit_statement(function->syntax,
+                         &(tsql_visitor){.source = note_table, .data = &reads_tables});
     if (reads_tables && run->session->procedures->writes > 0) {
         return error_set(err, WEFT_UNSUPPORTED,
                          "weft cannot call %s for each row in a transaction that has written, "

@@ -12,7 +12,7 @@ typedef struct {
     warehouse_session *session;
     const char *file; // That a batch was read from; may be NULL.
     control_flow flow;
-    const char *label; // For FLOW_GOTO.
+    const char *label;         // For FLOW_GOTO.
     warehouse_variable result; // What RETURN gave, converted to the type that this began with.
     warehouse_settings outer_settings;
     guint outer_users;
@@ -112,15 +112,15 @@ MUST_USE weft_status transaction_write(statement_run *run, statement_function *w
 
 // buffer.c
 // All of a query's rows. Sets `row_count`.
-MUST_USE weft_status buffer_fill(statement_run *run, const bound_query *query, row_buffer **out,
-                                 weft_error *err);
-void buffer_free(row_buffer *buffer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(row_buffer, buffer_free)
-tsql_value buffer_value(const row_buffer *buffer, size_t row, size_t column);
+MUST_USE weft_status row_buffer_fill(statement_run *run, const bound_query *query, row_buffer **out,
+                                     weft_error *err);
+void row_buffer_free(row_buffer *buffer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(row_buffer, row_buffer_free)
+tsql_value row_buffer_value(const row_buffer *buffer, size_t row, size_t column);
 // The rows as a query that runs once. The buffer must last as long as the statement.
-bound_query buffer_as_query(statement_run *run, const row_buffer *buffer);
+bound_query row_buffer_as_query(statement_run *run, const row_buffer *buffer);
 // Borrows the rows.
-row_reader *buffer_read(const record_batch *rows);
+row_reader *row_buffer_read(const record_batch *rows);
 
 // results.c and assign.c
 statement_function procedure_select, procedure_insert_results, procedure_assign_selected;

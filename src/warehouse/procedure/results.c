@@ -36,7 +36,7 @@ weft_status procedure_send_rows(statement_run *run, const bound_query *query, we
     const warehouse_client *client = session->client;
     if (session->procedures->capture) {
         row_buffer *buffer = NULL;
-        TRY(buffer_fill(run, query, &buffer, err));
+        TRY(row_buffer_fill(run, query, &buffer, err));
         g_ptr_array_add(session->procedures->capture, buffer);
         return WEFT_OK;
     }
@@ -76,7 +76,7 @@ static weft_status capture_results(statement_run *run, const tsql_statement *inn
     TRY(statement_begin(run->session, inner, &inner_run, err));
     GPtrArray *outer = state->capture;
     *out = state->capture =
-        statement_keep(run, g_ptr_array_new_with_free_func((GDestroyNotify)buffer_free),
+        statement_keep(run, g_ptr_array_new_with_free_func((GDestroyNotify)row_buffer_free),
                        (GDestroyNotify)g_ptr_array_unref);
     weft_status status = procedure_dispatch(inner_run, err);
     state->capture = outer;
@@ -102,7 +102,7 @@ weft_status procedure_insert_results(statement_run *run, weft_error *err) {
             return tsql_error(err, WEFT_NOT_FOUND, 208, "Invalid object name '%s'.",
                               tsql_name_text(&run->syntax->name, run->memory));
         }
-        bound_query rows = buffer_as_query(run, results->pdata[i]);
+        bound_query rows = row_buffer_as_query(run, results->pdata[i]);
         TRY(modify_insert_query(run, table, run->syntax->columns, &rows, err));
         count += session->row_count;
     }
@@ -124,6 +124,6 @@ weft_status procedure_bind_change(const binder_scope *scope, const tsql_statemen
         return tsql_error(err, WEFT_INVALID, 10720,
                           "An OUTPUT INTO clause is not allowed in a nested statement.");
     }
-    *out = buffer_as_query(run, results->pdata[0]);
+    *out = row_buffer_as_query(run, results->pdata[0]);
     return WEFT_OK;
 }

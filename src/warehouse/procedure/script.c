@@ -147,7 +147,7 @@ static weft_status hold_first(void *data, row_reader *rows, weft_error *err) {
     }
     result->held_schema = field_copy(rows->schema);
     batch_init(&result->held, result->held_schema, 1, &result->memory);
-    result->rows = buffer_read(&result->held);
+    result->rows = row_buffer_read(&result->held);
     return rows_each(rows, result->task, hold_batch, result, err);
 }
 

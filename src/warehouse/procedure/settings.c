@@ -4,10 +4,17 @@
 #include <string.h>
 
 // They tune a server, or choose among locks that weft's one writer at a time makes needless.
-static const char *const without_effect[] = {
-    "TRANSACTION ISOLATION LEVEL", "TRAN ISOLATION LEVEL", "LOCK_TIMEOUT", "DEADLOCK_PRIORITY",
-    "STATISTICS IO", "STATISTICS TIME", "TEXTSIZE", "ARITHABORT", "RESULT_SET_CACHING",
-    "QUERY_GOVERNOR_COST_LIMIT", NULL};
+static const char *const without_effect[] = {"TRANSACTION ISOLATION LEVEL",
+                                             "TRAN ISOLATION LEVEL",
+                                             "LOCK_TIMEOUT",
+                                             "DEADLOCK_PRIORITY",
+                                             "STATISTICS IO",
+                                             "STATISTICS TIME",
+                                             "TEXTSIZE",
+                                             "ARITHABORT",
+                                             "RESULT_SET_CACHING",
+                                             "QUERY_GOVERNOR_COST_LIMIT",
+                                             NULL};
 
 // Each has one setting here, which is the one that Azure's services default to or insist on.
 static const char *const fixed[][2] = {
@@ -48,7 +55,8 @@ static weft_status allow_identity(statement_run *run, bool is_on, weft_error *er
                           name);
     }
     int64_t *allowed = &session->settings.identity_insert;
-    const catalog_object *other = *allowed != table->id ? catalog_by_id(session->store, *allowed) : NULL;
+    const catalog_object *other =
+        *allowed != table->id ? catalog_by_id(session->store, *allowed) : NULL;
     if (other && is_on) {
         return tsql_error(err, WEFT_INVALID, 8107,
                           "IDENTITY_INSERT is already ON for table '%s'. Cannot perform SET "
@@ -73,7 +81,8 @@ static weft_status set_number(statement_run *run, const tsql_option *option, wef
     return WEFT_OK;
 }
 
-static weft_status set_date_order(warehouse_settings *settings, const char *value, weft_error *err) {
+static weft_status set_date_order(warehouse_settings *settings, const char *value,
+                                  weft_error *err) {
     static const char *const orders[] = {"mdy", "dmy", "ymd", "ydm", "myd", "dym", NULL};
     g_autofree char *order = g_ascii_strdown(value, -1);
     if (!g_strv_contains(orders, order)) {
@@ -102,7 +111,8 @@ static weft_status set_option(statement_run *run, const tsql_option *option, wef
         return set_number(run, option, err);
     }
     const char *value = option->value->text;
-    TRY(option->value->kind == TSQL_COLUMN ? WEFT_OK : statement_text(run, option->value, &value, err));
+    TRY(option->value->kind == TSQL_COLUMN ? WEFT_OK
+                                           : statement_text(run, option->value, &value, err));
     value = value ? value : "NULL";
     bool is_on = g_str_equal(value, "ON");
     if (g_str_equal(name, "NOCOUNT")) {

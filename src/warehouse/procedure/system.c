@@ -77,8 +77,9 @@ static weft_status read_arguments(statement_run *run, const system_procedure *pr
     for (const tsql_argument *argument = run->syntax->arguments; argument;
          argument = argument->next, index++) {
         if (argument->name) {
-            for (index = 0; index < MOST_PARAMETERS && procedure->parameters[index] &&
-                            g_ascii_strcasecmp(procedure->parameters[index], argument->name) != 0;) {
+            for (index = 0;
+                 index < MOST_PARAMETERS && procedure->parameters[index] &&
+                 g_ascii_strcasecmp(procedure->parameters[index], argument->name) != 0;) {
                 index++;
             }
         }

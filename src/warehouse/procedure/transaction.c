@@ -60,8 +60,8 @@ weft_status transaction_commit(statement_run *run, weft_error *err) {
 }
 
 // DuckDB has no savepoints. One can be honoured only where all or none of the writes follow it.
-static weft_status return_to_savepoint(warehouse_session *session, const char *name,
-                                       int64_t writes, weft_error *err) {
+static weft_status return_to_savepoint(warehouse_session *session, const char *name, int64_t writes,
+                                       weft_error *err) {
     struct procedure_state *state = session->procedures;
     if (writes > 0 && (writes != state->writes || session->doomed)) {
         return error_set(err, WEFT_UNSUPPORTED,
@@ -88,7 +88,8 @@ weft_status transaction_rollback(statement_run *run, weft_error *err) {
                           "The ROLLBACK TRANSACTION request has no corresponding BEGIN "
                           "TRANSACTION.");
     }
-    if (name && g_hash_table_lookup_extended(session->procedures->savepoints, name, NULL, &writes)) {
+    if (name &&
+        g_hash_table_lookup_extended(session->procedures->savepoints, name, NULL, &writes)) {
         return return_to_savepoint(session, name, (int64_t)GPOINTER_TO_SIZE(writes), err);
     }
     if (name && g_strcmp0(name, session->procedures->transaction_name) != 0) {

@@ -206,6 +206,24 @@ static bool word_is(span word, const char *text) {
     return word.length == strlen(text) && g_ascii_strncasecmp(word.start, text, word.length) == 0;
 }
 
+// T-SQL's ` = N'value'`, whose quotes are doubled if the statement is itself in quotes.
+static span sql_literal_after(const char *rest) {
+    rest += strspn(rest, " \t");
+    if (*rest != '=') {
+        return (span){0};
+    }
+    rest += 1 + strspn(rest + 1, " \t");
+    rest += *rest == 'N';
+    size_t quotes = strspn(rest, "'");
+    const char *value = rest + quotes;
+    size_t length = strcspn(value, "'\r\n");
+    while (quotes == 1 && value[length] == '\'' && value[length + 1] == '\'') {
+        length += 2 + strcspn(value + length + 2, "'\r\n");
+    }
+    return quotes == 1 || (quotes == 2 && !strchr(",); ", *value)) ? (span){value, length}
+                                                                   : (span){0};
+}
+
 // The credential that a word begins or announces, if any. `before` is the character before it.
 static span credential_at(span word, char before) {
     const char *rest = word.start + word.length;
@@ -215,6 +233,12 @@ static span credential_at(span word, char before) {
     }
     if (word_is(word, "Bearer") || word_is(word, "Basic")) {
         return token_after_scheme(rest, word_is(word, "Basic"));
+    }
+    if (word_is(word, "SECRET") || word_is(word, "PASSWORD")) {
+        span literal = sql_literal_after(rest);
+        if (literal.length > 0) {
+            return literal;
+        }
     }
     if (!*rest || !strchr("=:\\\"'", *rest)) {
         return (span){0};

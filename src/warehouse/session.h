@@ -63,6 +63,9 @@ struct warehouse_session {
     int fetch_status;
     tsql_value identity;  // @@IDENTITY.
     json_object *context; // SESSION_CONTEXT: keys to text.
+    // While a loader runs its statements, the store that URLs below this one mean. Borrowed.
+    const char *lent_url;
+    storage *lent_store;
     struct procedure_state *procedures;
     struct query_foreign_table *foreign_tables;
 };

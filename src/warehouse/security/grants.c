@@ -51,7 +51,7 @@ static weft_status find_grantee(statement_run *run, const char *name, const cata
 
 // What an entry's state becomes; NULL removes it.
 static const char *next_state(const tsql_statement *syntax, const char *before) {
-    bool with_option = syntax->or_alter;
+    bool with_option = syntax->with_grant_option;
     bool could_pass_on = g_strcmp0(before, "GRANT_WITH_GRANT_OPTION") == 0;
     if (strcmp(syntax->text, "GRANT") == 0) {
         return with_option || could_pass_on ? "GRANT_WITH_GRANT_OPTION" : "GRANT";

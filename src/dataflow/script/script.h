@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/schema.h"
 
-enum { SCRIPT_DEEPEST_NESTING = 400, SCRIPT_MOST_BYTES = 16 << 20 };
+enum { SCRIPT_DEEPEST_NESTING = 500, SCRIPT_MOST_BYTES = 16 << 20 };
 
 typedef enum {
     SCRIPT_NULL,      // null, with or without brackets.

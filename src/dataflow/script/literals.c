@@ -1,0 +1,160 @@
+// Strings and numbers.
+#include "dataflow/script/parser.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+static bool read_code_unit(const char *text, gunichar *out) {
+    if (text[0] != '\\' || text[1] != 'u') {
+        return false;
+    }
+    *out = 0;
+    for (size_t i = 2; i < 6; i++) {
+        if (!g_ascii_isxdigit(text[i])) {
+            return false;
+        }
+        *out = *out << 4 | (gunichar)g_ascii_xdigit_value(text[i]);
+    }
+    return true;
+}
+
+// Returns the escape's length. One that means nothing keeps its backslash, for regular expressions.
+static size_t append_escape(GString *out, const char *text) {
+    static const char letters[] = "ntrbf\\'\"{}";
+    static const char meanings[] = "\n\t\r\b\f\\'\"{}";
+    gunichar high = 0;
+    gunichar low = 0;
+    if (read_code_unit(text, &high)) {
+        bool is_pair = high >> 10 == 0x36 && read_code_unit(text + 6, &low) && low >> 10 == 0x37;
+        gunichar character = is_pair ? 0x10000 + ((high & 0x3FF) << 10 | (low & 0x3FF)) : high;
+        g_string_append_unichar(out, g_unichar_validate(character) ? character : '?');
+        return is_pair ? 12 : 6;
+    }
+    const char *letter = text[1] ? strchr(letters, text[1]) : NULL;
+    g_string_append_c(out, letter ? meanings[letter - letters] : '\\');
+    return letter ? 2 : 1;
+}
+
+// Reads up to the closing quote, an interpolation or the end of the text.
+static script_node *read_piece(script_parser *parser, char quote, script_position at) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *next = parser->at.next;
+    while (*next && *next != quote) {
+        if (quote == '"' && *next == '{' && !strchr("\"\\}", next[1])) {
+            break;
+        }
+        if (quote != '`' && *next == '\\') {
+            next += append_escape(text, next);
+        } else {
+            g_string_append_c(text, *next++);
+        }
+    }
+    parser_advance(parser, (size_t)(next - parser->at.next));
+    script_node *piece =
+        parser_node(parser, SCRIPT_STRING, at, arena_copy(parser->memory, text->str, text->len));
+    piece->length = text->len;
+    return piece;
+}
+
+// interpolation := "{" expression "}"
+static weft_status add_interpolation(script_parser *parser, script_node *whole) {
+    script_node *text = parser_node(parser, SCRIPT_CALL, parser->at, "toString");
+    script_node *value = NULL;
+    TRY(parser_expect(parser, "{"));
+    if (parser_expression(parser, &value) != WEFT_OK ||
+        (!parser_sees(parser, "}") && parser_fail(parser, "'}'") != WEFT_OK)) {
+        return error_hint(parser->err, "between double quotes, a plain brace is written \\{");
+    }
+    parser_advance(parser, 1);
+    TRY(parser_add_child(parser, text, value));
+    return parser_add_child(parser, whole, text);
+}
+
+weft_status parser_string(script_parser *parser, script_node **out) {
+    script_position start = parser->at;
+    char quote = *start.next;
+    parser_advance(parser, 1);
+    *out = read_piece(parser, quote, start);
+    if (*parser->at.next == '{') {
+        script_node *whole = parser_node(parser, SCRIPT_CALL, start, "concat");
+        TRY(parser_add_child(parser, whole, *out));
+        while (*parser->at.next == '{') {
+            TRY(add_interpolation(parser, whole));
+            TRY(parser_add_child(parser, whole, read_piece(parser, quote, parser->at)));
+        }
+        *out = whole;
+    }
+    if (!*parser->at.next) {
+        return script_error(parser->err, WEFT_SYNTAX, *out, "this string is never closed");
+    }
+    parser_advance(parser, 1);
+    parser_skip_space(parser);
+    return WEFT_OK;
+}
+
+static const char *skip_fraction(const char *next) {
+    if (next[0] == '.' && (g_ascii_isdigit(next[1]) || parser_word_length(next + 1) == 0)) {
+        next += 1 + strspn(next + 1, DIGITS);
+    }
+    if (g_ascii_tolower(*next) == 'e') {
+        const char *digits = next + 1 + (next[1] == '-' || next[1] == '+');
+        next = g_ascii_isdigit(*digits) ? digits + strspn(digits, DIGITS) : next;
+    }
+    return next;
+}
+
+// A whole number has the first of integer, long and decimal that holds it.
+static weft_status type_integer(script_parser *parser, script_node *node, bool is_hexadecimal,
+                                data_field *type) {
+    errno = 0;
+    int64_t value = is_hexadecimal ? (int64_t)g_ascii_strtoull(node->text, NULL, 16)
+                                   : g_ascii_strtoll(node->text, NULL, 10);
+    if (errno == 0) {
+        char digits[sizeof "-9223372036854775808"];
+        node->length = (size_t)g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, value);
+        node->text = arena_copy(parser->memory, digits, node->length);
+        type->kind = value == (int32_t)value ? type->kind : TYPE_INT64;
+        return WEFT_OK;
+    }
+    size_t digits = node->length - (node->text[0] == '-');
+    if (is_hexadecimal || type->kind == TYPE_INT64 || digits > DECIMAL_LARGEST_PRECISION) {
+        return script_error(parser->err, WEFT_SYNTAX, node, "this number is too large");
+    }
+    type->kind = TYPE_DECIMAL;
+    type->precision = (int)digits;
+    return WEFT_OK;
+}
+
+// number := [ "-" ] ( "0x" hexadecimal | digits [ "." digits ] [ exponent ] ) [ "L" | "F" | "D" ]
+weft_status parser_number(script_parser *parser, script_node **out) {
+    const char *start = parser->at.next;
+    const char *digits = start + (*start == '-');
+    *out = NULL;
+    if (!g_ascii_isdigit(digits[*digits == '.'])) {
+        return WEFT_OK;
+    }
+    bool is_hexadecimal = g_ascii_strncasecmp(digits, "0x", 2) == 0 && g_ascii_isxdigit(digits[2]);
+    const char *whole_end = is_hexadecimal ? digits + 2 + strspn(digits + 2, DIGITS "abcdefABCDEF")
+                                           : digits + strspn(digits, DIGITS);
+    const char *end = is_hexadecimal ? whole_end : skip_fraction(whole_end);
+    size_t suffix_length = parser_word_length(end);
+    char suffix = suffix_length ? g_ascii_tolower(*end) : '\0';
+    if (suffix_length > 1 || !strchr(end == whole_end ? "lfd" : "fd", suffix)) {
+        return WEFT_OK; // A name may start with a digit.
+    }
+    data_field *type = ARENA_NEW(parser->memory, data_field, 1);
+    *type = (data_field){.name = "", .nullable = true};
+    type->kind = suffix == 'f'                       ? TYPE_FLOAT
+                 : suffix == 'd' || end != whole_end ? TYPE_DOUBLE
+                 : suffix == 'l'                     ? TYPE_INT64
+                                                     : TYPE_INT32;
+    *out = parser_node(parser, SCRIPT_NUMBER, parser->at,
+                       arena_copy(parser->memory, start, (size_t)(end - start)));
+    (*out)->type = type;
+    parser_advance(parser, (size_t)(end - start) + suffix_length);
+    parser_skip_space(parser);
+    bool is_real = type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
+    return is_real ? WEFT_OK : type_integer(parser, *out, is_hexadecimal, type);
+}

@@ -20,7 +20,7 @@ add_link_options(LINKER:--as-needed)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
     glib-2.0 json-c libxml-2.0 sqlite3
-    libzstd snappy zlib libdeflate liblz4 libbrotlidec libedit libisal bdw-gc)
+    libzstd snappy zlib libdeflate liblz4 libbrotlidec libedit libisal bdw-gc libpcre2-8)
 find_library(roaring_library roaring REQUIRED)
 find_library(bzip2_library bz2 REQUIRED)
 # An installed DuckDB 2.0 comes first; tools/setup/duckdb.sh fetches one where there is none.
@@ -36,7 +36,7 @@ target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
 target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${bzip2_library}
     ${CMAKE_DL_LIBS} m)
 include(cmake/delay_load.cmake)
-link_delayed(weft_core icu-i18n icu-uc odbc libarchive libcrypto libcurl libpq libssh)
+link_delayed(weft_core icu-i18n icu-uc odbc libarchive libb2 libcrypto libcurl libpq libssh)
 set_source_files_properties(src/duck/library.c PROPERTIES
     COMPILE_DEFINITIONS WEFT_DUCKDB_LIBRARY="${duckdb_library}")
 

@@ -51,51 +51,51 @@ static script_node *read_piece(script_parser *parser, char quote, script_positio
             g_string_append_c(text, *next++);
         }
     }
-    parser_advance(parser, (size_t)(next - parser->at.next));
+    syntax_advance(parser, (size_t)(next - parser->at.next));
     script_node *piece =
-        parser_node(parser, SCRIPT_STRING, at, arena_copy(parser->memory, text->str, text->len));
+        syntax_node(parser, SCRIPT_STRING, at, arena_copy(parser->memory, text->str, text->len));
     piece->length = text->len;
     return piece;
 }
 
 // interpolation := "{" expression "}"
 static weft_status add_interpolation(script_parser *parser, script_node *whole) {
-    script_node *text = parser_node(parser, SCRIPT_CALL, parser->at, "toString");
+    script_node *text = syntax_node(parser, SCRIPT_CALL, parser->at, "toString");
     script_node *value = NULL;
-    TRY(parser_expect(parser, "{"));
-    if (parser_expression(parser, &value) != WEFT_OK ||
-        (!parser_sees(parser, "}") && parser_fail(parser, "'}'") != WEFT_OK)) {
+    TRY(syntax_expect(parser, "{"));
+    if (syntax_expression(parser, &value) != WEFT_OK ||
+        (!syntax_sees(parser, "}") && syntax_fail(parser, "'}'") != WEFT_OK)) {
         return error_hint(parser->err, "between double quotes, a plain brace is written \\{");
     }
-    parser_advance(parser, 1);
-    TRY(parser_add_child(parser, text, value));
-    return parser_add_child(parser, whole, text);
+    syntax_advance(parser, 1);
+    TRY(syntax_add_child(parser, text, value));
+    return syntax_add_child(parser, whole, text);
 }
 
-weft_status parser_string(script_parser *parser, script_node **out) {
+weft_status syntax_string(script_parser *parser, script_node **out) {
     script_position start = parser->at;
     char quote = *start.next;
-    parser_advance(parser, 1);
+    syntax_advance(parser, 1);
     *out = read_piece(parser, quote, start);
     if (*parser->at.next == '{') {
-        script_node *whole = parser_node(parser, SCRIPT_CALL, start, "concat");
-        TRY(parser_add_child(parser, whole, *out));
+        script_node *whole = syntax_node(parser, SCRIPT_CALL, start, "concat");
+        TRY(syntax_add_child(parser, whole, *out));
         while (*parser->at.next == '{') {
             TRY(add_interpolation(parser, whole));
-            TRY(parser_add_child(parser, whole, read_piece(parser, quote, parser->at)));
+            TRY(syntax_add_child(parser, whole, read_piece(parser, quote, parser->at)));
         }
         *out = whole;
     }
     if (!*parser->at.next) {
         return script_error(parser->err, WEFT_SYNTAX, *out, "this string is never closed");
     }
-    parser_advance(parser, 1);
-    parser_skip_space(parser);
+    syntax_advance(parser, 1);
+    syntax_skip_space(parser);
     return WEFT_OK;
 }
 
 static const char *skip_fraction(const char *next) {
-    if (next[0] == '.' && (g_ascii_isdigit(next[1]) || parser_word_length(next + 1) == 0)) {
+    if (next[0] == '.' && (g_ascii_isdigit(next[1]) || syntax_word_length(next + 1) == 0)) {
         next += 1 + strspn(next + 1, DIGITS);
     }
     if (g_ascii_tolower(*next) == 'e') {
@@ -128,7 +128,7 @@ static weft_status type_integer(script_parser *parser, script_node *node, bool i
 }
 
 // number := [ "-" ] ( "0x" hexadecimal | digits [ "." digits ] [ exponent ] ) [ "L" | "F" | "D" ]
-weft_status parser_number(script_parser *parser, script_node **out) {
+weft_status syntax_number(script_parser *parser, script_node **out) {
     const char *start = parser->at.next;
     const char *digits = start + (*start == '-');
     *out = NULL;
@@ -139,7 +139,7 @@ weft_status parser_number(script_parser *parser, script_node **out) {
     const char *whole_end = is_hexadecimal ? digits + 2 + strspn(digits + 2, DIGITS "abcdefABCDEF")
                                            : digits + strspn(digits, DIGITS);
     const char *end = is_hexadecimal ? whole_end : skip_fraction(whole_end);
-    size_t suffix_length = parser_word_length(end);
+    size_t suffix_length = syntax_word_length(end);
     char suffix = suffix_length ? g_ascii_tolower(*end) : '\0';
     if (suffix_length > 1 || !strchr(end == whole_end ? "lfd" : "fd", suffix)) {
         return WEFT_OK; // A name may start with a digit.
@@ -150,11 +150,11 @@ weft_status parser_number(script_parser *parser, script_node **out) {
                  : suffix == 'd' || end != whole_end ? TYPE_DOUBLE
                  : suffix == 'l'                     ? TYPE_INT64
                                                      : TYPE_INT32;
-    *out = parser_node(parser, SCRIPT_NUMBER, parser->at,
+    *out = syntax_node(parser, SCRIPT_NUMBER, parser->at,
                        arena_copy(parser->memory, start, (size_t)(end - start)));
     (*out)->type = type;
-    parser_advance(parser, (size_t)(end - start) + suffix_length);
-    parser_skip_space(parser);
+    syntax_advance(parser, (size_t)(end - start) + suffix_length);
+    syntax_skip_space(parser);
     bool is_real = type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
     return is_real ? WEFT_OK : type_integer(parser, *out, is_hexadecimal, type);
 }

@@ -17,40 +17,40 @@ typedef struct {
     weft_error *err;
 } script_parser;
 
-MUST_USE weft_status parser_start(script_parser *parser, const char *text, arena *memory,
+MUST_USE weft_status syntax_start(script_parser *parser, const char *text, arena *memory,
                                   weft_error *err);
-void parser_advance(script_parser *parser, size_t bytes);
-void parser_skip_space(script_parser *parser);
-bool parser_sees(const script_parser *parser, const char *symbol);
-bool parser_take(script_parser *parser, const char *symbol);
-bool parser_take_keyword(script_parser *parser, const char *keyword);
+void syntax_advance(script_parser *parser, size_t bytes);
+void syntax_skip_space(script_parser *parser);
+bool syntax_sees(const script_parser *parser, const char *symbol);
+bool syntax_take(script_parser *parser, const char *symbol);
+bool syntax_take_keyword(script_parser *parser, const char *keyword);
 // A word, or a {quoted name}. NULL if there is none.
-const char *parser_take_word(script_parser *parser);
-const char *parser_take_name(script_parser *parser);
-size_t parser_word_length(const char *text);
+const char *syntax_take_word(script_parser *parser);
+const char *syntax_take_name(script_parser *parser);
+size_t syntax_word_length(const char *text);
 
 // Fails, saying what was wanted and what is there.
-weft_status parser_fail(const script_parser *parser, const char *wanted);
-MUST_USE weft_status parser_expect(script_parser *parser, const char *symbol);
-MUST_USE weft_status parser_expect_name(script_parser *parser, const char *wanted,
+weft_status syntax_fail(const script_parser *parser, const char *wanted);
+MUST_USE weft_status syntax_expect(script_parser *parser, const char *symbol);
+MUST_USE weft_status syntax_expect_name(script_parser *parser, const char *wanted,
                                         const char **out);
 // Counts a level of recursion. The caller takes it off `nesting` again.
-MUST_USE weft_status parser_descend(script_parser *parser);
+MUST_USE weft_status syntax_descend(script_parser *parser);
 
-script_node *parser_node(script_parser *parser, script_kind kind, script_position at,
+script_node *syntax_node(script_parser *parser, script_kind kind, script_position at,
                          const char *text);
-MUST_USE weft_status parser_add_child(script_parser *parser, script_node *parent,
+MUST_USE weft_status syntax_add_child(script_parser *parser, script_node *parent,
                                       const script_node *child);
 // Makes room for one more item in an array that only this function has allocated.
-void *parser_grow(script_parser *parser, const void *items, size_t count, size_t size);
+void *syntax_grow(script_parser *parser, const void *items, size_t count, size_t size);
 
-MUST_USE weft_status parser_expression(script_parser *parser, script_node **out);
+MUST_USE weft_status syntax_expression(script_parser *parser, script_node **out);
 // From after the opening bracket to after the closing one.
-MUST_USE weft_status parser_arguments(script_parser *parser, script_node *call);
-MUST_USE weft_status parser_string(script_parser *parser, script_node **out);
+MUST_USE weft_status syntax_arguments(script_parser *parser, script_node *call);
+MUST_USE weft_status syntax_string(script_parser *parser, script_node **out);
 // Leaves *out NULL where no number stands.
-MUST_USE weft_status parser_number(script_parser *parser, script_node **out);
+MUST_USE weft_status syntax_number(script_parser *parser, script_node **out);
 // A type, as a declaration of `name` that starts at `at`.
-MUST_USE weft_status parser_type(script_parser *parser, const char *name, script_position at,
+MUST_USE weft_status syntax_type(script_parser *parser, const char *name, script_position at,
                                  script_node **out);
-MUST_USE weft_status parser_declaration(script_parser *parser, script_node **out);
+MUST_USE weft_status syntax_declaration(script_parser *parser, script_node **out);

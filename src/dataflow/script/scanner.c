@@ -9,7 +9,7 @@ static weft_status fail_here(const script_parser *parser) {
     return error_at(parser->err, NULL, parser->at.line, parser->at.column);
 }
 
-weft_status parser_start(script_parser *parser, const char *text, arena *memory, weft_error *err) {
+weft_status syntax_start(script_parser *parser, const char *text, arena *memory, weft_error *err) {
     *parser = (script_parser){{text, 1, 1}, .memory = memory, .err = err};
     if (strlen(text) > SCRIPT_MOST_BYTES) {
         return error_set(err, WEFT_LIMIT, "the script is longer than %d MB",
@@ -17,15 +17,15 @@ weft_status parser_start(script_parser *parser, const char *text, arena *memory,
     }
     const char *end = NULL;
     if (!g_utf8_validate(text, -1, &end)) {
-        parser_advance(parser, (size_t)(end - text));
+        syntax_advance(parser, (size_t)(end - text));
         error_describe(err, WEFT_SYNTAX, "the script is not UTF-8 text");
         return fail_here(parser);
     }
-    parser_skip_space(parser);
+    syntax_skip_space(parser);
     return WEFT_OK;
 }
 
-void parser_advance(script_parser *parser, size_t bytes) {
+void syntax_advance(script_parser *parser, size_t bytes) {
     script_position *at = &parser->at;
     for (const char *end = at->next + bytes; at->next < end; at->next++) {
         if (*at->next == '\n') {
@@ -54,30 +54,30 @@ static size_t space_length(const char *text) {
     return is_space(text) ? (size_t)(g_utf8_next_char(text) - text) : 0;
 }
 
-void parser_skip_space(script_parser *parser) {
+void syntax_skip_space(script_parser *parser) {
     for (size_t length; (length = space_length(parser->at.next)) > 0;) {
-        parser_advance(parser, length);
+        syntax_advance(parser, length);
     }
 }
 
 static void pass(script_parser *parser, size_t bytes) {
-    parser_advance(parser, bytes);
-    parser_skip_space(parser);
+    syntax_advance(parser, bytes);
+    syntax_skip_space(parser);
 }
 
-bool parser_sees(const script_parser *parser, const char *symbol) {
+bool syntax_sees(const script_parser *parser, const char *symbol) {
     return *parser->at.next == *symbol && strncmp(parser->at.next, symbol, strlen(symbol)) == 0;
 }
 
-bool parser_take(script_parser *parser, const char *symbol) {
-    bool found = parser_sees(parser, symbol);
+bool syntax_take(script_parser *parser, const char *symbol) {
+    bool found = syntax_sees(parser, symbol);
     if (found) {
         pass(parser, strlen(symbol));
     }
     return found;
 }
 
-size_t parser_word_length(const char *text) {
+size_t syntax_word_length(const char *text) {
     const char *end = text;
     while (*end == '_' || g_unichar_isalnum(g_utf8_get_char(end)) ||
            g_unichar_ismark(g_utf8_get_char(end))) {
@@ -86,26 +86,26 @@ size_t parser_word_length(const char *text) {
     return (size_t)(end - text);
 }
 
-bool parser_take_keyword(script_parser *parser, const char *keyword) {
+bool syntax_take_keyword(script_parser *parser, const char *keyword) {
     size_t length = strlen(keyword);
     bool found = g_ascii_strncasecmp(parser->at.next, keyword, length) == 0 &&
-                 parser_word_length(parser->at.next) == length;
+                 syntax_word_length(parser->at.next) == length;
     if (found) {
         pass(parser, length);
     }
     return found;
 }
 
-const char *parser_take_word(script_parser *parser) {
-    size_t length = parser_word_length(parser->at.next);
+const char *syntax_take_word(script_parser *parser) {
+    size_t length = syntax_word_length(parser->at.next);
     const char *word = length ? arena_copy(parser->memory, parser->at.next, length) : NULL;
     pass(parser, length);
     return word;
 }
 
-const char *parser_take_name(script_parser *parser) {
+const char *syntax_take_name(script_parser *parser) {
     if (*parser->at.next != '{') {
-        return parser_take_word(parser);
+        return syntax_take_word(parser);
     }
     g_autoptr(GString) name = g_string_new(NULL);
     const char *next = parser->at.next + 1;
@@ -120,16 +120,16 @@ const char *parser_take_name(script_parser *parser) {
     return arena_copy(parser->memory, name->str, name->len);
 }
 
-weft_status parser_fail(const script_parser *parser, const char *wanted) {
+weft_status syntax_fail(const script_parser *parser, const char *wanted) {
     const char *next = parser->at.next;
     if (!*next) {
         error_describe(parser->err, WEFT_SYNTAX, "expected %s, but the text ends", wanted);
-    } else if (parser_sees(parser, "/*") || (*next == '{' && !strchr(next, '}'))) {
+    } else if (syntax_sees(parser, "/*") || (*next == '{' && !strchr(next, '}'))) {
         error_describe(parser->err, WEFT_SYNTAX, "this %s is never closed",
                        *next == '{' ? "brace" : "comment");
     } else {
-        const char *end = next + parser_word_length(next);
-        glong characters = parser_sees(parser, "~>") ? 2 : g_utf8_pointer_to_offset(next, end);
+        const char *end = next + syntax_word_length(next);
+        glong characters = syntax_sees(parser, "~>") ? 2 : g_utf8_pointer_to_offset(next, end);
         end = g_utf8_offset_to_pointer(next, CLAMP(characters, 1, LONGEST_EXCERPT));
         error_describe(parser->err, WEFT_SYNTAX, "expected %s, not '%.*s'", wanted,
                        (int)(end - next), next);
@@ -137,17 +137,17 @@ weft_status parser_fail(const script_parser *parser, const char *wanted) {
     return fail_here(parser);
 }
 
-weft_status parser_expect(script_parser *parser, const char *symbol) {
-    if (parser_take(parser, symbol)) {
+weft_status syntax_expect(script_parser *parser, const char *symbol) {
+    if (syntax_take(parser, symbol)) {
         return WEFT_OK;
     }
     g_autofree char *wanted = g_strdup_printf("'%s'", symbol);
-    return parser_fail(parser, wanted);
+    return syntax_fail(parser, wanted);
 }
 
-weft_status parser_expect_name(script_parser *parser, const char *wanted, const char **out) {
-    *out = parser_take_name(parser);
-    return *out ? WEFT_OK : parser_fail(parser, wanted);
+weft_status syntax_expect_name(script_parser *parser, const char *wanted, const char **out) {
+    *out = syntax_take_name(parser);
+    return *out ? WEFT_OK : syntax_fail(parser, wanted);
 }
 
 static weft_status check_depth(const script_parser *parser, int depth) {
@@ -159,18 +159,18 @@ static weft_status check_depth(const script_parser *parser, int depth) {
     return fail_here(parser);
 }
 
-weft_status parser_descend(script_parser *parser) {
+weft_status syntax_descend(script_parser *parser) {
     return check_depth(parser, ++parser->nesting);
 }
 
-script_node *parser_node(script_parser *parser, script_kind kind, script_position at,
+script_node *syntax_node(script_parser *parser, script_kind kind, script_position at,
                          const char *text) {
     script_node *node = ARENA_NEW(parser->memory, script_node, 1);
     *node = (script_node){kind, at.line, at.column, text, text ? strlen(text) : 0, .depth = 1};
     return node;
 }
 
-void *parser_grow(script_parser *parser, const void *items, size_t count, size_t size) {
+void *syntax_grow(script_parser *parser, const void *items, size_t count, size_t size) {
     if (count & (count - 1)) { // The room is the next power of two.
         return (void *)items;
     }
@@ -178,8 +178,8 @@ void *parser_grow(script_parser *parser, const void *items, size_t count, size_t
     return count ? memcpy(grown, items, count * size) : grown;
 }
 
-weft_status parser_add_child(script_parser *parser, script_node *parent, const script_node *child) {
-    parent->children = parser_grow(parser, parent->children, parent->count, sizeof(void *));
+weft_status syntax_add_child(script_parser *parser, script_node *parent, const script_node *child) {
+    parent->children = syntax_grow(parser, parent->children, parent->count, sizeof(void *));
     parent->children[parent->count++] = child;
     parent->depth = MAX(parent->depth, child->depth + 1);
     return check_depth(parser, parent->depth);

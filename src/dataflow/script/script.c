@@ -3,16 +3,16 @@
 
 // Gives a pointer to a new, zeroed item at the end of an array.
 #define APPEND(parser, type, items, count)                                                         \
-    ((items) = parser_grow((parser), (items), (count), sizeof(type)), (type *)&(items)[(count)++])
+    ((items) = syntax_grow((parser), (items), (count), sizeof(type)), (type *)&(items)[(count)++])
 
 // parameter := declaration [ "(" expression ")" ]
 static weft_status read_parameter(script_parser *parser, flow_script *script) {
     script_node *declaration = NULL;
     script_node *value = NULL;
-    TRY(parser_declaration(parser, &declaration));
-    if (parser_take(parser, "(") && !parser_take(parser, ")")) {
-        TRY(parser_expression(parser, &value));
-        TRY(parser_expect(parser, ")"));
+    TRY(syntax_declaration(parser, &declaration));
+    if (syntax_take(parser, "(") && !syntax_take(parser, ")")) {
+        TRY(syntax_expression(parser, &value));
+        TRY(syntax_expect(parser, ")"));
     }
     *APPEND(parser, script_parameter, script->parameters, script->parameter_count) =
         (script_parameter){declaration, value};
@@ -20,22 +20,22 @@ static weft_status read_parameter(script_parser *parser, flow_script *script) {
 }
 
 static bool sees_declaration(script_parser parser) {
-    return parser_take_name(&parser) && parser_take_keyword(&parser, "as");
+    return syntax_take_name(&parser) && syntax_take_keyword(&parser, "as");
 }
 
 // heading := name "(" ( type | declaration ) , ... ")" "as"
 static weft_status read_heading(script_parser *parser, const char **name,
                                 script_function *function) {
-    TRY(parser_expect_name(parser, "a function", name));
-    TRY(parser_expect(parser, "("));
-    for (bool more = !parser_sees(parser, ")"); more; more = parser_take(parser, ",")) {
+    TRY(syntax_expect_name(parser, "a function", name));
+    TRY(syntax_expect(parser, "("));
+    for (bool more = !syntax_sees(parser, ")"); more; more = syntax_take(parser, ",")) {
         script_node *argument = NULL;
-        TRY(sees_declaration(*parser) ? parser_declaration(parser, &argument)
-                                      : parser_type(parser, "", parser->at, &argument));
+        TRY(sees_declaration(*parser) ? syntax_declaration(parser, &argument)
+                                      : syntax_type(parser, "", parser->at, &argument));
         *APPEND(parser, const script_node *, function->arguments, function->count) = argument;
     }
-    TRY(parser_expect(parser, ")"));
-    return parser_take_keyword(parser, "as") ? WEFT_OK : parser_fail(parser, "'as' and a type");
+    TRY(syntax_expect(parser, ")"));
+    return syntax_take_keyword(parser, "as") ? WEFT_OK : syntax_fail(parser, "'as' and a type");
 }
 
 static bool sees_function(script_parser parser) {
@@ -54,27 +54,27 @@ static weft_status read_function(script_parser *parser, flow_script *script) {
     script_node *declaration = NULL;
     script_node *body = NULL;
     TRY(read_heading(parser, &name, function));
-    TRY(parser_type(parser, name, at, &declaration));
-    TRY(parser_expect(parser, "="));
-    TRY(parser_expression(parser, &body));
+    TRY(syntax_type(parser, name, at, &declaration));
+    TRY(syntax_expect(parser, "="));
+    TRY(syntax_expression(parser, &body));
     function->declaration = declaration;
     function->body = body;
     return WEFT_OK;
 }
 
 static bool sees_keyword(script_parser parser) {
-    return parser_take_word(&parser) && parser_sees(&parser, "(");
+    return syntax_take_word(&parser) && syntax_sees(&parser, "(");
 }
 
 // inputs := ( name [ "@" name ] ) , ...
 static weft_status read_inputs(script_parser *parser, script_step *step) {
-    for (bool more = !sees_keyword(*parser); more; more = parser_take(parser, ",")) {
+    for (bool more = !sees_keyword(*parser); more; more = syntax_take(parser, ",")) {
         script_stream *input = APPEND(parser, script_stream, step->inputs, step->input_count);
         input->line = parser->at.line;
         input->column = parser->at.column;
-        TRY(parser_expect_name(parser, "a stream", &input->name));
-        if (parser_take(parser, "@")) {
-            TRY(parser_expect_name(parser, "the name of an output", &input->output));
+        TRY(syntax_expect_name(parser, "a stream", &input->name));
+        if (syntax_take(parser, "@")) {
+            TRY(syntax_expect_name(parser, "the name of an output", &input->output));
         }
     }
     return WEFT_OK;
@@ -84,27 +84,27 @@ static weft_status read_inputs(script_parser *parser, script_step *step) {
 static weft_status read_step(script_parser *parser, flow_script *script) {
     script_step *step = APPEND(parser, script_step, script->steps, script->step_count);
     TRY(read_inputs(parser, step));
-    script_node *call = parser_node(parser, SCRIPT_CALL, parser->at, NULL);
+    script_node *call = syntax_node(parser, SCRIPT_CALL, parser->at, NULL);
     step->call = call;
-    TRY(parser_expect_name(parser, "a transformation", &call->text));
-    TRY(parser_expect(parser, "("));
-    TRY(parser_arguments(parser, call));
-    TRY(parser_expect(parser, "~>"));
-    TRY(parser_expect_name(parser, "the name of the step", &step->name));
-    if (!parser_take(parser, "@")) {
+    TRY(syntax_expect_name(parser, "a transformation", &call->text));
+    TRY(syntax_expect(parser, "("));
+    TRY(syntax_arguments(parser, call));
+    TRY(syntax_expect(parser, "~>"));
+    TRY(syntax_expect_name(parser, "the name of the step", &step->name));
+    if (!syntax_take(parser, "@")) {
         return WEFT_OK;
     }
-    TRY(parser_expect(parser, "("));
-    for (bool more = !parser_sees(parser, ")"); more; more = parser_take(parser, ",")) {
-        TRY(parser_expect_name(parser, "the name of an output",
+    TRY(syntax_expect(parser, "("));
+    for (bool more = !syntax_sees(parser, ")"); more; more = syntax_take(parser, ",")) {
+        TRY(syntax_expect_name(parser, "the name of an output",
                                APPEND(parser, const char *, step->outputs, step->output_count)));
     }
-    return parser_expect(parser, ")");
+    return syntax_expect(parser, ")");
 }
 
 static bool take_block(script_parser *parser, const char *keyword) {
     script_position at = parser->at;
-    bool found = parser_take_keyword(parser, keyword) && parser_take(parser, "{");
+    bool found = syntax_take_keyword(parser, keyword) && syntax_take(parser, "{");
     parser->at = found ? parser->at : at;
     return found;
 }
@@ -112,9 +112,9 @@ static bool take_block(script_parser *parser, const char *keyword) {
 // block := word "{" item , ... "}"
 static weft_status read_block(script_parser *parser, flow_script *script,
                               weft_status (*read_item)(script_parser *, flow_script *)) {
-    while (!parser_take(parser, "}")) {
+    while (!syntax_take(parser, "}")) {
         TRY(read_item(parser, script));
-        parser_take(parser, ",");
+        syntax_take(parser, ",");
     }
     return WEFT_OK;
 }
@@ -123,7 +123,7 @@ static weft_status read_block(script_parser *parser, flow_script *script,
 weft_status script_parse(const char *text, arena *memory, flow_script *out, weft_error *err) {
     script_parser parser;
     *out = (flow_script){0};
-    TRY(parser_start(&parser, text, memory, err));
+    TRY(syntax_start(&parser, text, memory, err));
     while (*parser.at.next) {
         if (take_block(&parser, "parameters")) {
             TRY(read_block(&parser, out, read_parameter));
@@ -131,7 +131,7 @@ weft_status script_parse(const char *text, arena *memory, flow_script *out, weft
             TRY(read_block(&parser, out, read_function));
         } else if (sees_function(parser)) {
             TRY(read_function(&parser, out));
-            parser_take(&parser, ",");
+            syntax_take(&parser, ",");
         } else {
             TRY(read_step(&parser, out));
         }

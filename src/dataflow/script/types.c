@@ -32,18 +32,18 @@ static void add_part(script_parser *parser, data_field *parent, const data_field
     data_field *copy = new_field(parser, part->kind);
     *copy = *part;
     copy->name = (char *)name;
-    parent->children = parser_grow(parser, parent->children, parent->child_count, sizeof(void *));
+    parent->children = syntax_grow(parser, parent->children, parent->child_count, sizeof(void *));
     parent->children[parent->child_count++] = copy;
 }
 
 static weft_status read_digit_count(script_parser *parser, int least, int most, int *out) {
     script_position at = parser->at;
-    const char *word = parser_take_word(parser);
+    const char *word = syntax_take_word(parser);
     gint64 count = 0;
     if (!word || !g_ascii_string_to_signed(word, 10, least, most, &count, NULL)) {
         g_autofree char *wanted = g_strdup_printf("a number from %d to %d", least, most);
         parser->at = at;
-        return parser_fail(parser, wanted);
+        return syntax_fail(parser, wanted);
     }
     *out = (int)count;
     return WEFT_OK;
@@ -52,37 +52,37 @@ static weft_status read_digit_count(script_parser *parser, int least, int most, 
 // scalar := word [ "(" precision [ "," scale ] ")" ]
 static weft_status read_scalar(script_parser *parser, data_field *type) {
     size_t i = 0;
-    while (i < ARRAY_LENGTH(scalars) && !parser_take_keyword(parser, scalars[i].name)) {
+    while (i < ARRAY_LENGTH(scalars) && !syntax_take_keyword(parser, scalars[i].name)) {
         i++;
     }
     if (i == ARRAY_LENGTH(scalars)) {
-        return parser_fail(parser, "a type such as string, integer or decimal(10,2)");
+        return syntax_fail(parser, "a type such as string, integer or decimal(10,2)");
     }
     type->kind = scalars[i].kind;
     if (type->kind != TYPE_DECIMAL) {
         return WEFT_OK;
     }
     type->precision = DEFAULT_PRECISION;
-    if (!parser_take(parser, "(")) {
+    if (!syntax_take(parser, "(")) {
         return WEFT_OK;
     }
     TRY(read_digit_count(parser, 1, DECIMAL_LARGEST_PRECISION, &type->precision));
-    if (parser_take(parser, ",")) {
+    if (syntax_take(parser, ",")) {
         TRY(read_digit_count(parser, 0, type->precision, &type->scale));
     }
-    return parser_expect(parser, ")");
+    return syntax_expect(parser, ")");
 }
 
 // structure := "(" declaration , ... ")"
 static weft_status read_structure(script_parser *parser, script_node *node, data_field *type) {
     type->kind = TYPE_STRUCT;
-    for (bool more = !parser_sees(parser, ")"); more; more = parser_take(parser, ",")) {
+    for (bool more = !syntax_sees(parser, ")"); more; more = syntax_take(parser, ",")) {
         script_node *member = NULL;
-        TRY(parser_declaration(parser, &member));
-        TRY(parser_add_child(parser, node, member));
+        TRY(syntax_declaration(parser, &member));
+        TRY(syntax_add_child(parser, node, member));
         add_part(parser, type, member->type, member->text);
     }
-    return parser_expect(parser, ")");
+    return syntax_expect(parser, ")");
 }
 
 // map := "[" type "," type "]"
@@ -90,39 +90,39 @@ static weft_status read_map(script_parser *parser, data_field *type) {
     type->kind = TYPE_MAP;
     for (size_t i = 0; i < 2; i++) {
         script_node *part = NULL;
-        TRY(parser_type(parser, i ? "value" : "key", parser->at, &part));
+        TRY(syntax_type(parser, i ? "value" : "key", parser->at, &part));
         add_part(parser, type, part->type, part->text);
-        TRY(parser_expect(parser, i ? "]" : ","));
+        TRY(syntax_expect(parser, i ? "]" : ","));
     }
     return WEFT_OK;
 }
 
 static bool take_brackets(script_parser *parser) {
     script_position at = parser->at;
-    bool found = parser_take(parser, "[") && parser_take(parser, "]");
+    bool found = syntax_take(parser, "[") && syntax_take(parser, "]");
     parser->at = found ? parser->at : at;
     return found;
 }
 
 // type := ( scalar | structure | map ) { "[]" | format }
-weft_status parser_type(script_parser *parser, const char *name, script_position at,
+weft_status syntax_type(script_parser *parser, const char *name, script_position at,
                         script_node **out) {
     int nesting = parser->nesting;
-    TRY(parser_descend(parser));
-    script_node *node = *out = parser_node(parser, SCRIPT_DECLARATION, at, name);
+    TRY(syntax_descend(parser));
+    script_node *node = *out = syntax_node(parser, SCRIPT_DECLARATION, at, name);
     data_field *type = new_field(parser, TYPE_NULL);
-    TRY(parser_take(parser, "(")   ? read_structure(parser, node, type)
-        : parser_take(parser, "[") ? read_map(parser, type)
+    TRY(syntax_take(parser, "(")   ? read_structure(parser, node, type)
+        : syntax_take(parser, "[") ? read_map(parser, type)
                                    : read_scalar(parser, type));
     for (;;) {
         if (take_brackets(parser)) {
-            TRY(parser_descend(parser));
+            TRY(syntax_descend(parser));
             data_field *list = new_field(parser, TYPE_LIST);
             add_part(parser, list, type, "element");
             type = list;
-        } else if (!node->format && (parser_sees(parser, "'") || parser_sees(parser, "\""))) {
+        } else if (!node->format && (syntax_sees(parser, "'") || syntax_sees(parser, "\""))) {
             script_node *format = NULL;
-            TRY(parser_string(parser, &format));
+            TRY(syntax_string(parser, &format));
             if (format->kind != SCRIPT_STRING) {
                 return script_error(parser->err, WEFT_SYNTAX, format, "a format is plain text");
             }
@@ -138,14 +138,14 @@ weft_status parser_type(script_parser *parser, const char *name, script_position
 }
 
 // declaration := name "as" type
-weft_status parser_declaration(script_parser *parser, script_node **out) {
+weft_status syntax_declaration(script_parser *parser, script_node **out) {
     script_position at = parser->at;
     const char *name = NULL;
-    TRY(parser_expect_name(parser, "a name", &name));
-    if (!parser_take_keyword(parser, "as")) {
-        return parser_fail(parser, "'as' and a type");
+    TRY(syntax_expect_name(parser, "a name", &name));
+    if (!syntax_take_keyword(parser, "as")) {
+        return syntax_fail(parser, "'as' and a type");
     }
-    return parser_type(parser, name, at, out);
+    return syntax_type(parser, name, at, out);
 }
 
 static void write_type(GString *out, const data_field *type) {
@@ -159,7 +159,7 @@ static void write_type(GString *out, const data_field *type) {
             g_string_append(out, i == 0 ? "" : is_map ? "," : ", ");
             if (!is_map) {
                 const char *name = type->children[i]->name;
-                g_string_append_printf(out, name[parser_word_length(name)] ? "{%s} as " : "%s as ",
+                g_string_append_printf(out, name[syntax_word_length(name)] ? "{%s} as " : "%s as ",
                                        name);
             }
             write_type(out, type->children[i]);

@@ -78,6 +78,7 @@ typedef struct {
     GPtrArray *kept;
     int64_t now; // In ticks. The same all through the statement.
     int next_alias;
+    void *data;                      // See session_write.
     struct scalar_known_call *calls; // scalar/'s.
 } statement_run;
 
@@ -100,6 +101,11 @@ MUST_USE weft_status session_other_database(warehouse_session *session, const ch
 // The interpreter calls these, and they set `row_count`. One that writes is called inside a
 // transaction, which is rolled back if it fails.
 typedef weft_status statement_function(statement_run *run, weft_error *err);
+
+// Runs `write` as a statement of its own, outside any script, in the open transaction or else in a
+// new one. It finds `data` in its run. Its errors are ready for a client.
+MUST_USE weft_status session_write(warehouse_session *session, statement_function *write,
+                                   void *data, weft_error *err);
 
 // modify/. modify_insert is not called for INSERT ... EXEC.
 statement_function modify_insert, modify_update, modify_delete, modify_merge, modify_truncate;

@@ -99,6 +99,20 @@ weft_status procedure_parse_script(const warehouse_script *script, arena *memory
     return error_present(err);
 }
 
+weft_status session_write(warehouse_session *session, statement_function *write, void *data,
+                          weft_error *err) {
+    static const tsql_statement none = {TSQL_BULK_INSERT};
+    g_autoptr(procedure_frame) frame = frame_begin(session, NULL);
+    g_autoptr(statement_run) run = NULL;
+    TRY(statement_begin(session, &none, &run, err));
+    run->data = data;
+    weft_status status = transaction_write(run, write, err);
+    if (status != WEFT_OK) {
+        warehouse_roll_back(session);
+    }
+    return end_batch(session, status, err);
+}
+
 // Runs the batches before `end`.
 static weft_status run_batches(warehouse_session *session, const warehouse_script *script,
                                const tsql_batch *batch, const tsql_batch *end, weft_error *err) {

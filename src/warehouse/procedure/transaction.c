@@ -35,7 +35,8 @@ weft_status transaction_begin(statement_run *run, weft_error *err) {
     warehouse_session *session = run->session;
     const char *name = NULL;
     TRY(read_name(run, &name, err));
-    TRY(store_begin(session->store, true, err));
+    // The turn to write stands for the locks that hints such as UPDLOCK would take.
+    TRY(store_begin(session->store, false, err));
     if (session->transaction_count++ == 0) {
         session->procedures->transaction_name = g_strdup(name);
     }

@@ -33,6 +33,11 @@ void java_number_write_real(GString *out, const java_number_format *format, doub
 // As Double.toString and Float.toString.
 void java_write_real(GString *out, double value, bool single);
 
+// At a backslash. Each returns the length of the escape, or 0 if there is none. The first reads
+// only \uXXXX, or a surrogate pair of them.
+size_t java_read_code_point(const char *text, gunichar *out);
+size_t java_append_escape(GString *out, const char *text);
+
 enum { JAVA_REGEX_MOST_GROUPS = 99 };
 
 typedef struct java_regex java_regex;

@@ -57,24 +57,13 @@ static const char *write_property(GString *out, const char *next, const char *en
     return end + 1;
 }
 
-static bool read_code_unit(const char *next, unsigned *out) {
-    if (strncmp(next, "\\u", 2) != 0 || strspn(next + 2, "0123456789abcdefABCDEF") < 4) {
-        return false;
-    }
-    char digits[5] = {0};
-    *out = (unsigned)g_ascii_strtoull(memcpy(digits, next + 2, 4), NULL, 16);
-    return true;
-}
-
 // Each of these returns where it stopped reading.
 static const char *write_escape(GString *out, const char *next) {
-    unsigned high = 0;
-    unsigned low = 0;
-    if (read_code_unit(next, &high)) {
-        bool is_pair = high >> 10 == 0x36 && read_code_unit(next + 6, &low);
-        g_string_append_printf(out, "\\x{%X}",
-                               is_pair ? 0x10000 + ((high & 0x3FF) << 10 | (low & 0x3FF)) : high);
-        return next + (is_pair ? 12 : 6);
+    gunichar character = 0;
+    size_t length = java_read_code_point(next, &character);
+    if (length) {
+        g_string_append_printf(out, "\\x{%X}", character);
+        return next + length;
     }
     if (g_ascii_tolower(next[1]) == 'p' && next[2] == '{' && strchr(next, '}')) {
         return write_property(out, next, strchr(next, '}'));

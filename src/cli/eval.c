@@ -1,6 +1,7 @@
 // weft eval: one expression, outside any run.
 #include "base/utf8.h"
 #include "cli/cli.h"
+#include "dataflow/expression/expression.h"
 #include "expr/expr.h"
 #include "m/m.h"
 #include "pipeline/pipeline.h"
@@ -116,13 +117,13 @@ static bool is_m(void) {
     return options.language ? strcmp(options.language, "m") == 0 : names_m;
 }
 
+static bool is_dataflow(void) {
+    return g_strcmp0(options.language, "dataflow") == 0;
+}
+
 static weft_status check_language(weft_error *err) {
     const char *language = options.language ? options.language : "pipeline";
-    if (strcmp(language, "dataflow") == 0) {
-        return error_set(err, WEFT_UNSUPPORTED,
-                         "weft cannot evaluate mapping data flow expressions yet");
-    }
-    if (strcmp(language, "pipeline") != 0) {
+    if (strcmp(language, "pipeline") != 0 && !is_dataflow()) {
         return error_set(err, WEFT_USAGE, "--lang takes pipeline, m or dataflow, not '%s'",
                          language);
     }
@@ -131,8 +132,9 @@ static weft_status check_language(weft_error *err) {
                          "--item, --query, --step, --rows and -p are for --lang m");
     }
     if (options.culture && g_ascii_strcasecmp(options.culture, "en-US") != 0) {
-        error_describe(err, WEFT_USAGE, "pipeline expressions always use the culture en-US");
-        return error_hint(err, "formatDateTime takes another as its third argument");
+        error_describe(err, WEFT_USAGE, "%s expressions always use the culture en-US", language);
+        return error_hint(err, "%s takes another as its third argument",
+                          is_dataflow() ? "toString" : "formatDateTime");
     }
     return WEFT_OK;
 }
@@ -197,18 +199,37 @@ static weft_status evaluate_m(cli_call *call, GString *out, weft_error *err) {
     return m_preview(&request, &view, out, err);
 }
 
-static weft_status evaluate_pipeline(const cli_call *call, json_object **value, weft_error *err) {
+static weft_status evaluate_dataflow(const cli_call *call, const char *text,
+                                     const json_object *context, json_object **value,
+                                     weft_error *err) {
+    if (expression_evaluate_text(text, json_member(context, "parameters"), task_now(call->task),
+                                 value, err) == WEFT_OK) {
+        return WEFT_OK;
+    }
+    return error_at(err, options.file ? options.file : "expression", err->where.line,
+                    err->where.column);
+}
+
+static weft_status evaluate_expression(const cli_call *call, json_object **value, weft_error *err) {
     TRY(check_language(err));
     g_autofree char *text = NULL;
     g_autoptr(json_object) context = NULL;
     TRY(read_expression(call, &text, err));
     TRY(read_context(&context, err));
+    if (is_dataflow()) {
+        return evaluate_dataflow(call, text, context, value, err);
+    }
     expr_scope scope = {.lookup = look_up, .data = context, .task = call->task};
     return expr_evaluate(text, &scope, value, err);
 }
 
 // As Markdown, which is how docs/expressions.md holds it.
 static void list_functions(void) {
+    if (is_dataflow()) {
+        g_autofree char *reference = expression_reference();
+        cli_print_text(reference);
+        return;
+    }
     for (const expr_group *group = expr_groups; group->title; group++) {
         printf("%s### %s\n\n| Function | Gives |\n| --- | --- |\n",
                group == expr_groups ? "" : "\n", group->title);
@@ -231,14 +252,14 @@ static weft_status run_m(cli_call *call, weft_error *err) {
     return WEFT_OK;
 }
 
-static weft_status run_pipeline(cli_call *call, weft_error *err) {
+static weft_status run_expression(cli_call *call, weft_error *err) {
     if (options.functions) {
         TRY(check_language(err));
         list_functions();
         return WEFT_OK;
     }
     json_object *value = NULL;
-    TRY(evaluate_pipeline(call, &value, err));
+    TRY(evaluate_expression(call, &value, err));
     g_autoptr(json_object) answer = json_object_new_object();
     json_set(answer, "value", value);
     cli_print_json(call->json ? answer : value);
@@ -246,7 +267,7 @@ static weft_status run_pipeline(cli_call *call, weft_error *err) {
 }
 
 static weft_status run(cli_call *call, weft_error *err) {
-    weft_status status = is_m() ? run_m(call, err) : run_pipeline(call, err);
+    weft_status status = is_m() ? run_m(call, err) : run_expression(call, err);
     if (!call->json || status == WEFT_OK || status == WEFT_USAGE) {
         return status;
     }
@@ -265,6 +286,8 @@ const cli_command cli_eval = {
     .summary = "Evaluate an expression, or preview a query",
     .details = "Write a pipeline's expression as a definition does:\n"
                "  weft eval \"@concat('sales_', formatDateTime(utcNow(), 'yyyyMMdd'))\"\n"
+               "A mapping data flow's:\n"
+               "  weft eval --lang dataflow \"toString(currentDate(), 'yyyyMMdd')\"\n"
                "Power Query M:\n"
                "  weft eval --lang m 'List.Sum({1..10})'\n"
                "  weft eval --item df_sales --query Orders --step 'Changed type'\n"

@@ -114,6 +114,7 @@ typedef struct {
     const relation_expression *matched[2]; // isMatch(1) and isMatch(2); isMatch() is the second.
     size_t assertion_count;
     const expression_assertion *assertions; // Failed casts too.
+    const relation_expression *unfolded;    // What unfold(...) gives, once its rows are unnested.
 } expression_scope;
 
 MUST_USE weft_status expression_compile(const expression_scope *scope, const script_node *node,
@@ -125,6 +126,9 @@ MUST_USE weft_status expression_compile_condition(const expression_scope *scope,
 // The value of an expression that depends on no row, as `weft eval` prints it. The caller owns it.
 MUST_USE weft_status expression_evaluate(const expression_scope *scope, const script_node *node,
                                          json_object **out, weft_error *err);
+// The same for `weft eval`. `parameters` is an object of values, and may be NULL.
+MUST_USE weft_status expression_evaluate_text(const char *text, const json_object *parameters,
+                                              int64_t now, json_object **out, weft_error *err);
 // One row of a column in the same form: dates as ISO 8601 text, maps and structures as objects.
 json_object *expression_json(const column_vector *column, size_t row);
 

@@ -1,4 +1,5 @@
 // Strings and numbers.
+#include "base/java.h"
 #include "dataflow/script/parser.h"
 
 #include <errno.h>
@@ -6,35 +7,15 @@
 
 #define DIGITS "0123456789"
 
-static bool read_code_unit(const char *text, gunichar *out) {
-    if (text[0] != '\\' || text[1] != 'u') {
-        return false;
-    }
-    *out = 0;
-    for (size_t i = 2; i < 6; i++) {
-        if (!g_ascii_isxdigit(text[i])) {
-            return false;
-        }
-        *out = *out << 4 | (gunichar)g_ascii_xdigit_value(text[i]);
-    }
-    return true;
-}
-
 // Returns the escape's length. One that means nothing keeps its backslash, for regular expressions.
 static size_t append_escape(GString *out, const char *text) {
-    static const char letters[] = "ntrbf\\'\"{}";
-    static const char meanings[] = "\n\t\r\b\f\\'\"{}";
-    gunichar high = 0;
-    gunichar low = 0;
-    if (read_code_unit(text, &high)) {
-        bool is_pair = high >> 10 == 0x36 && read_code_unit(text + 6, &low) && low >> 10 == 0x37;
-        gunichar character = is_pair ? 0x10000 + ((high & 0x3FF) << 10 | (low & 0x3FF)) : high;
-        g_string_append_unichar(out, g_unichar_validate(character) ? character : '?');
-        return is_pair ? 12 : 6;
+    size_t length = java_append_escape(out, text);
+    if (length) {
+        return length;
     }
-    const char *letter = text[1] ? strchr(letters, text[1]) : NULL;
-    g_string_append_c(out, letter ? meanings[letter - letters] : '\\');
-    return letter ? 2 : 1;
+    bool is_brace = text[1] == '{' || text[1] == '}';
+    g_string_append_c(out, text[is_brace]);
+    return 1 + is_brace;
 }
 
 // Reads up to the closing quote, an interpolation or the end of the text.

@@ -241,8 +241,8 @@ static tsql_option *read_dropped(tsql_parser *parser) {
 
 void tsql_read_alter_table(tsql_parser *parser, tsql_statement *statement) {
     statement->name = tsql_read_name(parser);
-    statement->no_check =
-        g_strcmp0(CHOOSE(parser, "WITH CHECK", "WITH NOCHECK"), "WITH NOCHECK") == 0;
+    const char *checks = CHOOSE(parser, "WITH CHECK", "WITH NOCHECK");
+    statement->no_check = checks ? g_str_equal(checks, "WITH NOCHECK") : tsql_at(parser, "CHECK");
     const char *action = statement->text =
         REQUIRE(parser, "ADD", "ALTER COLUMN", "DROP", "SET", "REBUILD", "SWITCH", "SPLIT", "MERGE",
                 "CHECK CONSTRAINT", "NOCHECK CONSTRAINT", "ENABLE TRIGGER", "DISABLE TRIGGER",

@@ -79,6 +79,7 @@ typedef struct {
     int64_t now; // In ticks. The same all through the statement.
     int next_alias;
     void *data;                      // See session_write.
+    bool owns_transaction;           // It began the one that it runs in, and will end it.
     struct scalar_known_call *calls; // scalar/'s.
 } statement_run;
 

@@ -68,10 +68,6 @@ static weft_status check_instead_of(statement_run *run, const catalog_object *ta
 static weft_status find_trigger_table(statement_run *run, tsql_name *name,
                                       const catalog_object **out, weft_error *err) {
     const tsql_statement *syntax = run->syntax;
-    if (!syntax->other_name.object) {
-        return error_set(err, WEFT_UNSUPPORTED,
-                         "a trigger on a database or a server is not supported");
-    }
     TRY(define_find(run, CATALOG_TABLE, &syntax->other_name, out, err));
     bool is_instead = tsql_find_option(syntax->options, "INSTEAD OF") != NULL;
     const catalog_object *table = *out;

@@ -197,7 +197,7 @@ weft_status change_close(row_change *change, weft_error *err) {
         (change->events == EVENT_INSERT || !change->identity.is_null)) {
         session->identity = session->frame->scope_identity = change->identity;
     }
-    return change->table->name[0] == '@' && session->transaction_count > 0
+    return change->table->name[0] == '@' && !change->run->owns_transaction
                ? store_keep_rows(session->store, change->table, err)
                : WEFT_OK;
 }

@@ -127,6 +127,7 @@ weft_status transaction_write(statement_run *run, statement_function *write, wef
     }
     TRY(store_begin(session->store, true, err));
     session->transaction_count = 1;
+    run->owns_transaction = true;
     weft_status status = write(run, err);
     if (status != WEFT_OK || (status = require_healthy(session, err)) != WEFT_OK) {
         warehouse_roll_back(session);

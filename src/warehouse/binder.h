@@ -210,6 +210,12 @@ bool bound_is_constant(const bound_expression *value);
 // Whether it reads no column and no table. It may differ each time, as NEWID() does.
 bool bound_is_computable(const bound_expression *value);
 
+// A value as JSON writes it, or null; and a mark on text that is JSON already.
+const bound_expression *bound_json_value(statement_run *run, const bound_expression *value);
+const bound_expression *bound_as_json(statement_run *run, const bound_expression *text);
+// The `type` of sys.objects; NULL for a kind that it does not list.
+const char *scalar_object_code(const catalog_object *object);
+
 // Appends a message with arguments, as RAISERROR and FORMATMESSAGE write it.
 void scalar_format_message(GString *out, const char *format, const tsql_value *arguments,
                            size_t count);

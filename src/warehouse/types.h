@@ -64,6 +64,12 @@ typedef struct {
 const data_field *tsql_type_field(tsql_type type);
 // The type that holds values of another store, such as a Delta table.
 tsql_type tsql_type_for_field(const data_field *field, tsql_collation collation);
+// What sys.columns says of a type.
+typedef struct {
+    const char *name;
+    int id, bytes, precision, scale;
+} tsql_type_facts;
+tsql_type_facts tsql_type_describe(tsql_type type);
 // Such as "decimal(10,2)". The caller frees it.
 char *tsql_type_text(tsql_type type);
 // A built-in type by its name and sizes. A text without a length gets `default_length`.

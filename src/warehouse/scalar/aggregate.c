@@ -248,15 +248,14 @@ static weft_status bind_string_agg(const aggregate_call *call, term **out) {
 }
 
 static weft_status bind_json(const aggregate_call *call, term **out) {
-    bool is_object = call->function->sql[0] == '{';
-    bool keeps_nulls = is_object ? !call->syntax->ignore_nulls : call->syntax->keep_nulls;
     term *entry = NULL;
-    TRY(term_json_entry(call->scope, call->syntax, call->arguments, keeps_nulls, &entry, call->err));
+    TRY(term_json_entry(call->run, call->syntax, call->arguments, 0, &entry, call->err));
     TRY(join_texts(call, entry, "','", &entry));
     const char *brackets = call->function->sql;
     *out = term_raw(call->run, entry->type,
                     statement_print(call->run, "concat('%c', %s, '%c')", brackets[0],
                                     term_text(call->run, entry), brackets[1]));
+    *out = term_as_json(call->run, *out);
     return WEFT_OK;
 }
 

@@ -14,7 +14,7 @@ static weft_status fail_to_fit(tsql_type from, tsql_type to, weft_error *err) {
                      is_plain ? "expression" : message_name(from), message_name(to));
 }
 
-static exact_number exact_of(tsql_value value) {
+exact_number exact_of(tsql_value value) {
     return exact_from_scaled(value_exact(value), type_as_decimal(value.type).scale);
 }
 
@@ -29,7 +29,7 @@ double value_real(tsql_value value) {
     return type_is_real(value.type) ? value.real : (double)value.integer;
 }
 
-static bool fit_exact(exact_number number, digit_loss loss, tsql_value *out) {
+bool exact_fit(exact_number number, digit_loss loss, tsql_value *out) {
     decimal_digits digits = number.digits != 0;
     return (out->type.kind == TSQL_TYPE_BIT ||
             exact_to_scaled(&number, DECIMAL_LARGEST_PRECISION, type_as_decimal(out->type).scale,
@@ -48,7 +48,7 @@ static bool fit_real(double real, digit_loss loss, tsql_value *out) {
     char text[2 * CONVERT_LONGEST_PRINT];
     exact_number number;
     g_ascii_formatd(text, sizeof text, "%.37e", real);
-    return exact_parse(SPAN_OF(text), &number) && fit_exact(number, loss, out);
+    return exact_parse(SPAN_OF(text), &number) && exact_fit(number, loss, out);
 }
 
 static weft_status cast_to_number(tsql_value value, tsql_value *out, weft_error *err) {
@@ -63,7 +63,7 @@ static weft_status cast_to_number(tsql_value value, tsql_value *out, weft_error 
     }
     bool cuts = type_is_integer(out->type) && TYPE_IN(from, DECIMAL, FLOAT);
     digit_loss loss = cuts ? LOSE_BY_CUTTING : LOSE_BY_ROUNDING;
-    if (type_is_exact(from) ? fit_exact(exact_of(value), loss, out)
+    if (type_is_exact(from) ? exact_fit(exact_of(value), loss, out)
                             : fit_real(value_real(value), loss, out)) {
         return WEFT_OK;
     }
@@ -153,7 +153,7 @@ static weft_status read_number(tsql_value value, arena *memory, tsql_value *out,
         out->real = to.kind == TSQL_TYPE_REAL ? (float)real : real;
         return isfinite(out->real) ? WEFT_OK : fail_overflow(to, err);
     }
-    if (fit_exact(number, LOSE_BY_ROUNDING, out)) {
+    if (exact_fit(number, LOSE_BY_ROUNDING, out)) {
         return WEFT_OK;
     }
     if (TYPE_IN(to, TINYINT, INT)) {
@@ -320,8 +320,7 @@ weft_status value_cast(const statement_run *run, tsql_value value, int style, ar
         return read_guid(value.bytes, memory, out, err);
     }
     if (to.kind == TSQL_TYPE_XML) {
-        out->bytes = value.bytes;
-        return xml_check(value.bytes, err);
+        return xml_normalize(value.bytes, memory, &out->bytes, err);
     }
     if (type_is_text(value.type)) {
         return type_is_moment(to)

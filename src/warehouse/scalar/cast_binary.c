@@ -43,14 +43,10 @@ static char *put_little(char *out, wide_unsigned number, size_t width) {
     return out;
 }
 
+// Of a type that is stored as one number; else 0.
 static size_t fixed_width(tsql_type type) {
-    static const uint8_t widths[] = {
-        [TSQL_TYPE_BIT] = 1,   [TSQL_TYPE_TINYINT] = 1, [TSQL_TYPE_SMALLINT] = 2,
-        [TSQL_TYPE_INT] = 4,   [TSQL_TYPE_BIGINT] = 8,  [TSQL_TYPE_SMALLMONEY] = 4,
-        [TSQL_TYPE_MONEY] = 8, [TSQL_TYPE_REAL] = 4,    [TSQL_TYPE_FLOAT] = 8,
-        [TSQL_TYPE_DATETIME] = 8, [TSQL_TYPE_SMALLDATETIME] = 4, [TSQL_TYPE_XML] = 0,
-    };
-    return widths[type.kind];
+    bool is_fixed = (type_is_number(type) && type.kind != TSQL_TYPE_DECIMAL) || type_is_old_moment(type);
+    return is_fixed ? (size_t)tsql_type_describe(type).bytes : 0;
 }
 
 static char *put_moment(char *out, tsql_value value) {

@@ -191,6 +191,7 @@ static weft_status bind_subquery(const binder_scope *scope, const tsql_expressio
     tsql_type type = column->type.kind == TSQL_TYPE_NULL ? SQL_TYPE(INT) : column->type;
     scalar_term *made = term_copy(run, term_raw(run, type, statement_print(run, "(%s)", query.sql)));
     made->traits = column->traits;
+    made->is_json = column->is_json;
     made->weight += 2;
     *out = made;
     return WEFT_OK;

@@ -1,7 +1,7 @@
 // Reads the text of a date or a time, in all the forms that T-SQL takes.
 #include "warehouse/scalar/scalar.h"
 
-enum { LAST_SHORT_YEAR = 49, MOST_DIGITS = 9, MOST_OFFSET = 14 * 60 };
+enum { LAST_SHORT_YEAR = 49, MOST_DIGITS = 9 };
 
 typedef struct {
     int value, digits;
@@ -85,7 +85,7 @@ static bool read_zone(reading *text) {
     skip_blanks(text);
     bool is_valid = read_pair(text, &hours) && skip(text, ":") && read_pair(text, &minutes);
     text->offset = sign * (hours * 60 + minutes);
-    return is_valid && minutes < 60 && abs(text->offset) <= MOST_OFFSET;
+    return is_valid && minutes < 60 && abs(text->offset) <= MOST_OFFSET_MINUTES;
 }
 
 static bool read_time(reading *text) {

@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "warehouse/binder.h"
 
-enum { LONGEST_VARCHAR = 8000, LONGEST_NVARCHAR = 4000, MONEY_SCALE = 4, FINEST_TIME_SCALE = 7 };
+enum { LONGEST_VARCHAR = 8000, LONGEST_NVARCHAR = 4000, MONEY_SCALE = 4, FINEST_TIME_SCALE = 7, MOST_OFFSET_MINUTES = 14 * 60 };
 #define TICKS_AT_1900 INT64_C(599266080000000000)
 
 typedef struct scalar_term scalar_term;
@@ -60,6 +60,7 @@ struct scalar_term {
     bool is_serial;   // `compute` reads the session, so two threads must not run it at once.
     bool reads_rows;
     bool is_literal;
+    bool is_json; // JSON takes its text as it stands.
     text_traits traits;
     term *narrow;                 // A decimal of the same values and scale in fewer digits; or NULL.
     const catalog_column *column; // If it is a stored column.
@@ -192,6 +193,9 @@ tsql_type term_decimal_type(term *value);
 // Converts a value that is not null to out->type.
 MUST_USE weft_status value_cast(const statement_run *run, tsql_value value, int style,
                                 arena *memory, tsql_value *out, weft_error *err);
+exact_number exact_of(tsql_value value);
+// Sets a value of an exact type. False if the number does not fit.
+bool exact_fit(exact_number number, digit_loss loss, tsql_value *out);
 double value_real(tsql_value value);
 // Appends a value as a conversion to varchar(max) writes it.
 MUST_USE weft_status value_write(GString *out, tsql_value value, int style, weft_error *err);
@@ -306,7 +310,9 @@ MUST_USE weft_status term_parse(const binder_scope *scope, const tsql_expression
                                 tsql_type type, term **out, weft_error *err);
 MUST_USE weft_status term_xml_method(const binder_scope *scope, const tsql_expression *syntax,
                                      term **out, weft_error *err);
-MUST_USE weft_status xml_check(byte_span text, weft_error *err);
+// Checks XML, and writes it as the xml type does.
+MUST_USE weft_status xml_normalize(byte_span text, arena *memory, byte_span *out, weft_error *err);
+term *term_as_json(statement_run *run, term *text);
 MUST_USE weft_status term_at_time_zone(statement_run *run, term *value, term *zone, term **out,
                                        weft_error *err);
 MUST_USE weft_status term_next_value(const binder_scope *scope, const tsql_expression *syntax,

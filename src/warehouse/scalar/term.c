@@ -232,7 +232,10 @@ term *term_make(statement_run *run, scalar_term shape) {
         g_auto(weft_error) failure = {0};
         tsql_value value;
         if (evaluate(run, &shape, &value, &failure) == WEFT_OK) {
-            return term_constant(run, value);
+            scalar_term *constant = term_copy(run, term_constant(run, value));
+            constant->is_json = shape.is_json;
+            constant->nullable = true;
+            return constant;
         }
         shape.is_deferred = true;
         shape.sql = NULL;
@@ -335,7 +338,7 @@ const bound_expression *bound_alias(statement_run *run, const char *sql,
     scalar_term *made = term_copy(run, term_of(bound_sql(run, like->type, true, sql, 0, NULL)));
     made->nullable = like->nullable;
     made->traits = term_of(like)->traits;
-    made->type.collation.strength = 1;
+    made->is_json = term_of(like)->is_json;
     return &made->bound;
 }
 

@@ -4,33 +4,33 @@
 static const struct {
     const char *name;
     type_kind held_as;
-    int digits; // That an exact number needs.
+    int id, bytes, digits; // As in sys.types; a time's are those of scale 0.
 } kinds[] = {
-    [TSQL_TYPE_NULL] = {"int", TYPE_INT32, 1},
-    [TSQL_TYPE_BINARY] = {"binary", TYPE_BINARY},
-    [TSQL_TYPE_VARBINARY] = {"varbinary", TYPE_BINARY},
-    [TSQL_TYPE_CHAR] = {"char", TYPE_STRING},
-    [TSQL_TYPE_VARCHAR] = {"varchar", TYPE_STRING},
-    [TSQL_TYPE_NCHAR] = {"nchar", TYPE_STRING},
-    [TSQL_TYPE_NVARCHAR] = {"nvarchar", TYPE_STRING},
-    [TSQL_TYPE_GUID] = {"uniqueidentifier", TYPE_STRING},
-    [TSQL_TYPE_BIT] = {"bit", TYPE_BOOLEAN, 1},
-    [TSQL_TYPE_TINYINT] = {"tinyint", TYPE_INT16, 3},
-    [TSQL_TYPE_SMALLINT] = {"smallint", TYPE_INT16, 5},
-    [TSQL_TYPE_INT] = {"int", TYPE_INT32, 10},
-    [TSQL_TYPE_BIGINT] = {"bigint", TYPE_INT64, 19},
-    [TSQL_TYPE_SMALLMONEY] = {"smallmoney", TYPE_DECIMAL, 10},
-    [TSQL_TYPE_MONEY] = {"money", TYPE_DECIMAL, 19},
-    [TSQL_TYPE_DECIMAL] = {"decimal", TYPE_DECIMAL},
-    [TSQL_TYPE_REAL] = {"real", TYPE_FLOAT},
-    [TSQL_TYPE_FLOAT] = {"float", TYPE_DOUBLE},
-    [TSQL_TYPE_TIME] = {"time", TYPE_INT64},
-    [TSQL_TYPE_DATE] = {"date", TYPE_DATE},
-    [TSQL_TYPE_SMALLDATETIME] = {"smalldatetime", TYPE_INT64},
-    [TSQL_TYPE_DATETIME] = {"datetime", TYPE_INT64},
-    [TSQL_TYPE_DATETIME2] = {"datetime2", TYPE_INT64},
-    [TSQL_TYPE_DATETIMEOFFSET] = {"datetimeoffset", TYPE_DECIMAL, DECIMAL_LARGEST_PRECISION},
-    [TSQL_TYPE_XML] = {"xml", TYPE_STRING},
+    [TSQL_TYPE_NULL] = {"int", TYPE_INT32, 56, 4, 10},
+    [TSQL_TYPE_BINARY] = {"binary", TYPE_BINARY, 173},
+    [TSQL_TYPE_VARBINARY] = {"varbinary", TYPE_BINARY, 165},
+    [TSQL_TYPE_CHAR] = {"char", TYPE_STRING, 175},
+    [TSQL_TYPE_VARCHAR] = {"varchar", TYPE_STRING, 167},
+    [TSQL_TYPE_NCHAR] = {"nchar", TYPE_STRING, 239},
+    [TSQL_TYPE_NVARCHAR] = {"nvarchar", TYPE_STRING, 231},
+    [TSQL_TYPE_GUID] = {"uniqueidentifier", TYPE_STRING, 36, 16},
+    [TSQL_TYPE_BIT] = {"bit", TYPE_BOOLEAN, 104, 1, 1},
+    [TSQL_TYPE_TINYINT] = {"tinyint", TYPE_INT16, 48, 1, 3},
+    [TSQL_TYPE_SMALLINT] = {"smallint", TYPE_INT16, 52, 2, 5},
+    [TSQL_TYPE_INT] = {"int", TYPE_INT32, 56, 4, 10},
+    [TSQL_TYPE_BIGINT] = {"bigint", TYPE_INT64, 127, 8, 19},
+    [TSQL_TYPE_SMALLMONEY] = {"smallmoney", TYPE_DECIMAL, 122, 4, 10},
+    [TSQL_TYPE_MONEY] = {"money", TYPE_DECIMAL, 60, 8, 19},
+    [TSQL_TYPE_DECIMAL] = {"decimal", TYPE_DECIMAL, 106},
+    [TSQL_TYPE_REAL] = {"real", TYPE_FLOAT, 59, 4, 24},
+    [TSQL_TYPE_FLOAT] = {"float", TYPE_DOUBLE, 62, 8, 53},
+    [TSQL_TYPE_TIME] = {"time", TYPE_INT64, 41, 3, 8},
+    [TSQL_TYPE_DATE] = {"date", TYPE_DATE, 40, 3, 10},
+    [TSQL_TYPE_SMALLDATETIME] = {"smalldatetime", TYPE_INT64, 58, 4, 16},
+    [TSQL_TYPE_DATETIME] = {"datetime", TYPE_INT64, 61, 8, 23},
+    [TSQL_TYPE_DATETIME2] = {"datetime2", TYPE_INT64, 42, 6, 19},
+    [TSQL_TYPE_DATETIMEOFFSET] = {"datetimeoffset", TYPE_DECIMAL, 43, 8, 26},
+    [TSQL_TYPE_XML] = {"xml", TYPE_STRING, 241, -1},
 };
 
 static const struct {
@@ -68,7 +68,7 @@ const data_field *tsql_type_field(tsql_type type) {
     data_field shape = {.name = "", .kind = kinds[type.kind].held_as, .nullable = true};
     data_field **slot = &fields[SIZES][shape.kind];
     if (shape.kind == TYPE_DECIMAL) {
-        type = type_as_decimal(type);
+        type = type.kind == TSQL_TYPE_DATETIMEOFFSET ? SQL_TYPE(DECIMAL, .size = DECIMAL_LARGEST_PRECISION) : type_as_decimal(type);
         shape.precision = type.size;
         shape.scale = type.scale;
         slot = &fields[type.size][type.scale];
@@ -122,6 +122,22 @@ static bool has_length(tsql_type type) { return TYPE_IN(type, BINARY, NVARCHAR);
 
 static bool has_time_scale(tsql_type type) {
     return type.kind == TSQL_TYPE_TIME || TYPE_IN(type, DATETIME2, DATETIMEOFFSET);
+}
+
+tsql_type_facts tsql_type_describe(tsql_type type) {
+    tsql_type_facts facts = {type_name(type), kinds[type.kind].id, kinds[type.kind].bytes,
+                             kinds[type.kind].digits};
+    if (has_length(type)) {
+        facts.bytes = type.size == TSQL_MAX_SIZE ? -1 : type.size * (type_is_national(type) ? 2 : 1);
+    } else if (type.kind == TSQL_TYPE_DECIMAL) {
+        facts.bytes = type.size <= 9 ? 5 : type.size <= 19 ? 9 : type.size <= 28 ? 13 : 17;
+        facts.precision = type.size;
+    } else if (has_time_scale(type) && type.scale > 0) {
+        facts.bytes += (type.scale > 2) + (type.scale > 4);
+        facts.precision += type.scale + 1;
+    }
+    facts.scale = type_is_money(type) ? MONEY_SCALE : type.kind == TSQL_TYPE_DATETIME ? 3 : type.scale;
+    return facts;
 }
 
 char *tsql_type_text(tsql_type type) {

@@ -138,6 +138,6 @@ const builtin logic_builtins[] = {
     {"ISNUMERIC", "any", "int", compute_is_numeric, "1 if the value converts to some numeric type.", .takes_nulls = true},
     {"LEAST", "any...", "varies", compute_extreme, "The least value that is not null.", .option = -1, .bind = bind_extreme, .takes_nulls = true},
     {"NULLIF", "any, any", "same", NULL, "The first value, or null if it equals the second.", .bind = bind_null_if},
-    {"UPDATE", "column", "bit", NULL, "In a trigger, whether the statement set the column.", .bind = bind_updated},
+    {"UPDATE", "word", "bit", NULL, "In a trigger, whether the statement set the column.", .bind = bind_updated},
     {0},
 };

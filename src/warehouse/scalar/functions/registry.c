@@ -5,7 +5,15 @@ static const struct {
     const char *title;
     const builtin *rows;
 } families[] = {
+    {"Text", text_builtins},
+    {"Formatting", format_builtins},
+    {"Numbers and bits", math_builtins},
+    {"Parts of dates", date_part_builtins},
+    {"The clock and time zones", clock_builtins},
     {"Choices and tests", logic_builtins},
+    {"JSON", json_builtins},
+    {"Hashes and encryption", hash_builtins},
+    {"The catalogue", catalog_builtins},
     {"The session", session_builtins},
 };
 
@@ -125,7 +133,7 @@ static weft_status convert_by_word(function_call *call, size_t index, const char
         type = type_is_moment(type) ? type
                : type_is_text(type) ? SQL_TYPE(DATETIMEOFFSET, .scale = FINEST_TIME_SCALE)
                                     : SQL_TYPE(DATETIME);
-    } else if (!g_strv_contains((const char *[]){"any", "text", "string", "datepart", "column", NULL},
+    } else if (!g_strv_contains((const char *[]){"any", "text", "string", "datepart", "word", NULL},
                                 word)) {
         TRY(read_type(call, word, &type));
     } else {
@@ -144,7 +152,7 @@ static weft_status bind_arguments(function_call *call, const char *parameters) {
         word_at(parameters, i, word);
         if (g_str_equal(word, "datepart")) {
             TRY(bind_date_part(call, syntax->arguments[i], &arguments[i]));
-        } else if (g_str_equal(word, "column")) {
+        } else if (g_str_equal(word, "word")) {
             arguments[i] = term_integer(call->run, 0);
         } else {
             TRY(term_bind(call->scope, syntax->arguments[i], &arguments[i], call->err));
@@ -193,12 +201,16 @@ weft_status term_call(const binder_scope *scope, const tsql_expression *syntax, 
                    "'%s' is not a built-in function that weft supports.", name);
         return error_hint(err, "`weft sql --functions` lists them; your own need their schema");
     }
+    if (syntax->distinct || syntax->within_group) {
+        return REFUSE(err, 195, "'%s' is not a recognized aggregate function.", name);
+    }
     TRY(check_argument_count(row->name, row->parameters, syntax->count, err));
     term **arguments = ARENA_NEW(scope->run->memory, term *, syntax->count + 1);
     function_call call = {scope, scope->run, syntax, arguments,
                           .shape = {.sql = row->sql,
                                     .compute = row->compute,
                                     .option = row->option,
+.data = row,
                                     .takes_nulls = row->takes_nulls,
                                     .is_volatile = row->is_volatile,
                                     .is_serial = row->is_serial,

@@ -8,6 +8,7 @@ typedef enum {
     RULE_JSON_SYNTAX,
     RULE_EXPRESSION_SYNTAX,
     RULE_M_SYNTAX,
+    RULE_SQL_SYNTAX,
     RULE_INVALID_DEFINITION,
     RULE_INVALID_ARGUMENT,
     RULE_DUPLICATE_NAME,
@@ -40,6 +41,7 @@ typedef enum {
     RULE_UNSUPPORTED_ACTIVITY,
     RULE_UNSUPPORTED_FUNCTION,
     RULE_UNSUPPORTED_COPY,
+    RULE_UNSUPPORTED_SQL,
     RULE_UNSUPPORTED_BINDING,
     RULE_UNSUPPORTED_ITEM,
     RULE_COUNT,
@@ -134,6 +136,9 @@ const char *check_connection(checker *check, const json_object *holder, const js
                              const char *type, const check_activity *calling);
 void check_secrets(checker *check, const json_object *value);
 void check_copy(checker *check, const check_activity *activity);
+void check_activity_sql(checker *check, const check_activity *activity);
+void check_sql_script(checker *check);
+void check_database(checker *check);
 void check_copy_job(checker *check);
 void check_queries(checker *check);
 

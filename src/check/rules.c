@@ -7,6 +7,7 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_JSON_SYNTAX] = {"json-syntax", CHECK_ERROR, "A definition is not JSON."},
     [RULE_EXPRESSION_SYNTAX] = {"expression-syntax", CHECK_ERROR, "An expression does not parse."},
     [RULE_M_SYNTAX] = {"m-syntax", CHECK_ERROR, "A dataflow or a `.pq` file does not parse."},
+    [RULE_SQL_SYNTAX] = {"sql-syntax", CHECK_ERROR, "T-SQL in an activity, a script or a database project does not parse."},
     [RULE_INVALID_DEFINITION] =
         {"invalid-definition", CHECK_ERROR,
          "A required property is missing, or has a value that it cannot have."},
@@ -84,6 +85,7 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_COPY] = {"unsupported-copy", CHECK_UNSUPPORTED,
                                "A Copy, Lookup or copy job needs a format or an option that weft "
                                "lacks, such as change capture."},
+    [RULE_UNSUPPORTED_SQL] = {"unsupported-sql", CHECK_UNSUPPORTED, "T-SQL has a statement, a clause or a function that the embedded database lacks."},
     [RULE_UNSUPPORTED_BINDING] =
         {"unsupported-binding", CHECK_UNSUPPORTED,
          "A stand-in cannot do what is asked of it, such as run a stored procedure."},

@@ -70,15 +70,26 @@ static weft_status add_sample(scaffold *work, const sample_site *site, const cha
     return note_file(work, path, status, err);
 }
 
+// A table that a run reads gets rows. A database that has a project gets its tables from that.
 static void define_table(scaffold *work, const sample_site *site, const char *schema,
                          const char *table) {
-    g_autofree char *file = g_strconcat("sql", strchr(site->folder, '/'), ".sql", NULL);
-    char *key = g_strconcat(file, "/", table, "/", schema, NULL);
-    if (g_hash_table_add(work->handled, key)) {
-        g_autoptr(GString) sql =
-            g_string_new(json_object_get_string(json_member(work->definitions, file)));
-        sample_write_definition(sql, *schema ? schema : NULL, table, site->columns);
-        json_set_text(work->definitions, file, sql->str);
+    const workspace_connection *connection = site->dataset->connection;
+    g_autofree char *name = scaffold_folder_name(json_text(connection->binding, "name", ""));
+    g_autofree char *file = g_strconcat("sql/", name, ".sql", NULL);
+    g_autofree char *key = g_strconcat(file, "/", *schema ? schema : "dbo", "/", table, NULL);
+    const char *option = json_text(site->use->activity, "typeProperties.sink.tableOption", "");
+    bool is_made = site->use->written && g_ascii_strcasecmp(option, "autoCreate") == 0;
+    if (json_member(connection->binding, "project") ||
+        !g_hash_table_add(work->handled, g_utf8_strdown(key, -1)) ||
+        (is_made && json_count(site->columns) == 0)) {
+        return;
+    }
+    g_autoptr(GString) sql = g_string_new(json_object_get_string(json_member(work->definitions, file)));
+    sample_write_definition(sql, *schema ? schema : "dbo", table, site->columns, !site->use->written);
+    json_set_text(work->definitions, file, sql->str);
+    json_object *scripts = scaffold_member(json_member(work->connections, connection->name), "setup", true);
+    if (json_count(scripts) == 0) {
+        json_object_array_add(scripts, json_object_new_string(file));
     }
 }
 
@@ -106,8 +117,9 @@ static weft_status add_table(scaffold *work, const sample_site *site, weft_error
                    ? add_sample(work, site, below, &format_delimited, settings, err)
                    : WEFT_OK;
     }
-    if (declared) {
+    if (scaffold_has_type(site->dataset->connection->binding, "embedded")) {
         define_table(work, site, schema, table);
+        return WEFT_OK;
     }
     g_autofree char *below = g_strconcat(schema, *schema ? "." : "", file, NULL);
     return site->use->written ? WEFT_OK
@@ -267,7 +279,7 @@ static weft_status add_use(scaffold *work, const check_dataset_use *use, weft_er
     } else if (can_do_without(use->activity) || (scaffold_has_type(entry, "folder") &&
                                                  g_hash_table_contains(work->handled, dataset))) {
         return WEFT_OK;
-    } else if (entry) {
+    } else if (entry && !scaffold_has_type(entry, "embedded")) {
         expose_store(work, use, entry);
     }
     return add_dataset(work, use, err);

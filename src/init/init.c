@@ -62,6 +62,25 @@ static void add_vaults(const workspace *project, json_object *connections) {
     }
 }
 
+// Nothing in git ties a SQL project to a connection, but with one of each there is no doubt.
+static void add_sql_project(const workspace *project, json_object *connections) {
+    const GPtrArray *items = workspace_items(project);
+    const workspace_item *found = NULL;
+    json_object *entry = NULL;
+    int projects = 0;
+    int databases = 0;
+    for (guint i = 0; i < items->len; i++) {
+        const workspace_item *item = items->pdata[i];
+        found = workspace_is_database(item) && strcmp(item->type, "Warehouse") != 0 && ++projects ? item : found;
+    }
+    JSON_EACH_MEMBER (member, connections) {
+        entry = scaffold_has_type(JSON_VALUE(member), "embedded") && ++databases ? JSON_VALUE(member) : entry;
+    }
+    if (projects == 1 && databases == 1) {
+        json_set_text(entry, "database", found->name);
+    }
+}
+
 static void complete_entries(const workspace *project, json_object *connections) {
     const GPtrArray *items = workspace_items(project);
     JSON_EACH_MEMBER (member, connections) {
@@ -142,6 +161,7 @@ weft_status init_workspace(const workspace *project, const char *environment, bo
     json_set(out->settings, "connections", connections);
     add_vaults(project, connections);
     complete_entries(project, connections);
+    add_sql_project(project, connections);
     add_routes(report->routes, out->settings);
 
     g_autofree char *folder = g_path_get_dirname(workspace_config_file(project));

@@ -180,18 +180,42 @@ static void write_name(GString *sql, const char *name) {
     g_string_append_printf(sql, "[%s]", escaped->str);
 }
 
-void sample_write_definition(GString *sql, const char *schema, const char *table,
-                             const json_object *columns) {
-    g_string_append(sql, sql->len ? "\nCREATE TABLE " : "CREATE TABLE ");
-    if (schema) {
-        write_name(sql, schema);
-        g_string_append_c(sql, '.');
+static void write_rows(GString *sql, const record_batch *batch) {
+    for (size_t row = 0; row < batch->rows; row++) {
+        for (size_t i = 0; i < batch->schema->child_count; i++) {
+            type_kind kind = batch->columns[i].field->kind;
+            g_autoptr(GString) text = g_string_new(NULL);
+            convert_write_text(text, &batch->columns[i], row);
+            g_string_replace(text, "'", "''", 0);
+            g_string_append(sql, i ? ", " : row ? "),\n    (" : " VALUES\n    (");
+            bool is_number = kind >= TYPE_INT8 && kind <= TYPE_DECIMAL;
+            g_string_append_printf(sql, kind == TYPE_BINARY ? "0x01" : is_number ? "%s" : "N'%s'", text->str);
+        }
     }
-    write_name(sql, table);
-    JSON_EACH_ITEM (column, columns) {
-        g_string_append(sql, column_index ? ",\n    " : " (\n    ");
-        write_name(sql, json_text(column, "name", ""));
+    g_string_append(sql, ");\n");
+}
+
+void sample_write_definition(GString *sql, const char *schema, const char *table,
+                             const json_object *columns, bool with_rows) {
+    g_autoptr(GString) name = g_string_new(NULL);
+    write_name(name, schema);
+    g_autofree char *creation = g_strdup_printf("CREATE SCHEMA %s;\nGO\n", name->str);
+    g_string_append(sql, sql->len ? "GO\n" : "");
+    if (g_ascii_strcasecmp(schema, "dbo") != 0 && !strcasestr(sql->str, creation)) {
+        g_string_append(sql, creation);
+    }
+    write_name(g_string_append_c(name, '.'), table);
+    g_string_append_printf(sql, "CREATE TABLE %s (", name->str);
+    g_auto(sample_table) sample = {0};
+    fill_table(&sample, columns);
+    for (size_t i = 0; i < sample.batch.schema->child_count; i++) {
+        const json_object *column = json_count(columns) ? json_object_array_get_idx(columns, i) : NULL;
+        write_name(g_string_append(sql, i ? ",\n    " : "\n    "), sample.batch.schema->children[i]->name);
         g_string_append_printf(sql, " %s", find_type(json_text(column, "type", ""))->sql);
     }
     g_string_append(sql, "\n);\n");
+    if (with_rows) {
+        g_string_append_printf(sql, "INSERT %s", name->str);
+        write_rows(sql, &sample.batch);
+    }
 }

@@ -16,6 +16,6 @@ MUST_USE weft_status sample_write(storage *store, const char *path, const format
                                   const json_object *settings, const json_object *columns,
                                   weft_task *task, weft_error *err);
 
-// Appends T-SQL's CREATE TABLE. `schema` may be NULL.
+// Appends T-SQL that creates a table, and its schema unless `sql` has done so.
 void sample_write_definition(GString *sql, const char *schema, const char *table,
-                             const json_object *columns);
+                             const json_object *columns, bool with_rows);

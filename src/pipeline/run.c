@@ -122,6 +122,20 @@ static void wrap_document(const m_request *request, workspace_item *wrapper) {
     json_set(wrapper->definition, "parameters", declared);
 }
 
+static void wrap_script(const workspace_item *item, workspace_item *wrapper) {
+    const json_object *target = json_path(item->definition, "content.currentConnection");
+    json_object *properties = json_tokener_parse(
+        "{\"scripts\": [{}], \"logSettings\": {\"logDestination\": \"ActivityOutput\"}}");
+    // The blank and the doubled mark keep the text from being read as an expression.
+    g_autoptr(GString) text = g_string_new(json_text(item->definition, "content.query", ""));
+    g_string_replace(g_string_prepend_c(text, ' '), "@{", "@@{", 0);
+    json_set_text(json_object_array_get_idx(json_member(properties, "scripts"), 0), "text", text->str);
+    json_object *pool = json_object_new_object();
+    json_set_text(pool, "referenceName", json_text(target, "databaseName", json_text(target, "name", "master")));
+    wrap(item, "Script", properties, wrapper);
+    json_set(json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0), "sqlPool", pool);
+}
+
 static weft_status find_item(const workspace *project, const pipeline_request *request,
                              weft_task *task, workspace_item *wrapper, const workspace_item **out,
                              weft_error *err) {
@@ -138,6 +152,8 @@ static weft_status find_item(const workspace *project, const pipeline_request *r
     error_clear(err);
     if (m_is_document(item)) {
         wrap_document(&(m_request){{project, task}, item, request->parameters}, wrapper);
+    } else if (strcmp(item->type, "SqlScript") == 0) {
+        wrap_script(item, wrapper);
     } else if (strcmp(item->type, "CopyJob") == 0) {
         json_object *properties = json_object_new_object();
         json_set_text(properties, "copyJobId", item->name);

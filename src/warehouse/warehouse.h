@@ -59,3 +59,10 @@ MUST_USE weft_status warehouse_open_loader(warehouse_session *session, const cha
 // Adds a key to the open transaction, unless an earlier one committed it: see *was_committed.
 MUST_USE weft_status warehouse_claim_key(warehouse_session *session, const char *key,
                                          bool *was_committed, weft_error *err);
+
+// For `check`: each reports what does not parse, and what weft lacks, with no database at hand.
+typedef void (*warehouse_finding_handler)(void *data, const weft_error *problem);
+void warehouse_inspect(const warehouse_script *script, warehouse_finding_handler report,
+                       void *data);
+void warehouse_inspect_project(const json_object *binding, warehouse_finding_handler report,
+                               void *data);

@@ -117,8 +117,7 @@ static bool lies_in_lakehouse(const char *path) {
     return g_str_has_suffix(first, ".Lakehouse");
 }
 
-static void anchor_path(json_object *holder, const char *name, const char *base_folder) {
-    json_object *value = json_member(holder, name);
+static void anchor_value(json_object *value, const char *base_folder) {
     const char *path =
         json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "/";
     if (!configuration_is_url(path) && !g_str_has_prefix(path, "${") && !g_path_is_absolute(path)) {
@@ -127,9 +126,17 @@ static void anchor_path(json_object *holder, const char *name, const char *base_
     }
 }
 
+static void anchor_path(json_object *holder, const char *name, const char *base_folder) {
+    anchor_value(json_member(holder, name), base_folder);
+}
+
 static void anchor_paths(json_object *layer, const char *base_folder) {
     JSON_EACH_MEMBER (member, json_member(layer, "connections")) {
         anchor_path(JSON_VALUE(member), "path", base_folder);
+        anchor_path(JSON_VALUE(member), "project", base_folder);
+        JSON_EACH_ITEM (script, json_member(JSON_VALUE(member), "setup")) {
+            anchor_value(script, base_folder);
+        }
     }
     JSON_EACH_MEMBER (member, json_member(layer, "urls")) {
         anchor_path(json_member(layer, "urls"), JSON_NAME(member), base_folder);

@@ -29,6 +29,14 @@ static const struct {
     {"Excel", "folder"},
     {"Xml", "folder"},
     {"Binary", "folder"},
+    {"AzureSql", "embedded"},
+    {"AmazonRdsForSqlServer", "embedded"},
+    {"AzureSynapseAnalytics", "embedded"},
+    {"DataWarehouse", "embedded"},
+    {"FabricSql", "embedded"},
+    {"Script", "embedded"},
+    {"Sql", "embedded"},
+    {"Warehouse", "embedded"},
     {"Http", "replay"},
     {"Rest", "replay"},
     {"Web", "replay"},
@@ -212,6 +220,21 @@ static const json_object *find_reference(const json_object *holder) {
     return NULL;
 }
 
+// A Synapse workspace's own pool is its warehouse, and so local unless it is bound.
+static weft_status connect_pool(const workspace *project, const json_object *written,
+                                const expr_scope *scope, workspace_connection *connection,
+                                weft_error *err) {
+    g_autoptr(json_object) reference = NULL;
+    TRY(evaluate(written, scope, &reference, err));
+    const char *name = json_text(reference, "referenceName", "");
+    connection->name = g_strdup(*name ? name : "SqlPool");
+    connection->service_type = g_strdup("SqlPool");
+    TRY(bind_key(project, connection->name, connection, err));
+    return connection->binding ? WEFT_OK
+                               : database_bind_local(project, connection->name, "synapse",
+                                                     &connection->binding, err);
+}
+
 weft_status workspace_connect(const workspace *project, const json_object *holder,
                               const expr_scope *scope, workspace_connection **out,
                               weft_error *err) {
@@ -220,6 +243,11 @@ weft_status workspace_connect(const workspace *project, const json_object *holde
     g_autoptr(json_object) settings = NULL;
     g_autoptr(json_object) external = json_object_new_object();
     json_object *references = NULL;
+    if (json_member(holder, "sqlPool")) {
+        TRY(connect_pool(project, json_member(holder, "sqlPool"), scope, connection, err));
+        *out = g_steal_pointer(&connection);
+        return WEFT_OK;
+    }
     TRY(evaluate(find_reference(holder), scope, &settings, err));
     TRY(evaluate(json_member(holder, "externalReferences"), scope, &references, err));
     json_set(external, "externalReferences", references);

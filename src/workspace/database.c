@@ -131,6 +131,7 @@ static weft_status complete_project(const workspace *project, json_object *bindi
         set_default(binding, "collation", json_text(settings, "collation", NULL));
         set_default(binding, "flavour", json_text(settings, "flavour", NULL));
     }
+    set_default(binding, "collation", json_text(item ? item->definition : NULL, "defaultCollation", NULL));
     set_default(binding, "flavour", item && strcmp(item->type, "Warehouse") == 0 ? "fabric" : NULL);
     return WEFT_OK;
 }

@@ -107,6 +107,9 @@ bool fabric_load_item(item_catalog *catalog, const char *folder) {
     item->folder = g_steal_pointer(&path);
     item->id =
         g_strdup(json_text(platform, "config.logicalId", json_text(old_config, "logicalId", NULL)));
+    if (workspace_is_database(item)) {
+        item->definition = json_copy(json_member(metadata, "creationPayload"));
+    }
     item->schedules = read_part(catalog, folder, ".schedules", &damage);
     if (damage.code != WEFT_OK) {
         error_move(&item->load_error, &damage);

@@ -117,7 +117,7 @@ def files_of(folder):
 def test_a_factory_runs_on_samples_of_its_declared_schemas(weft, factory):
     assert "Nothing is still unbound." in follow_advice(weft)
     assert settings(weft)["connections"] == {
-        "erp": {"type": "tables", "path": "samples/erp"},
+        "erp": {"type": "embedded", "setup": ["sql/erp.sql"]},
         "landing": {"type": "folder", "path": "samples/acme"},
         "lake": {"type": "folder"},
     }
@@ -125,7 +125,7 @@ def test_a_factory_runs_on_samples_of_its_declared_schemas(weft, factory):
     assert sample.read_text().replace('"', "").startswith("Id;Sold at;a]b\n1;2025-01-01")
     copied = pq.read_table(factory / ".weft/stores/lake/out/c.parquet")
     assert copied.column("Id").to_pylist() == [1, 2, 3]
-    assert (factory / "sql/erp.sql").read_text() == (
+    assert (factory / "sql/erp.sql").read_text().startswith(
         "CREATE TABLE [dbo].[Sales] (\n"
         "    [Id] int,\n    [Sold at] datetime2,\n    [a]]b] nvarchar(4000)\n);\n"
     )

@@ -45,7 +45,7 @@ static weft_status apply_and_note(statement_run *run, const deploy_project *proj
 static weft_status deploy_changes(statement_run *run, json_object *note, weft_error *err) {
     g_auto(deploy_project) project = {0};
     g_autoptr(GPtrArray) scripts = g_ptr_array_new();
-    TRY(deploy_read_project(run->session, &project, scripts, err));
+    TRY(deploy_read_project(run->session->binding, &project, scripts, err));
     if (g_strcmp0(json_text(note, "fingerprint", NULL), project.fingerprint) == 0) {
         return WEFT_OK;
     }

@@ -40,7 +40,7 @@ MUST_USE weft_status deploy_read_script(const char *path, json_object *variables
 GPtrArray *deploy_list_files(const json_object *settings);
 
 // project.c. Reads and digests the files; deploy_plan then parses them and orders the steps.
-MUST_USE weft_status deploy_read_project(const warehouse_session *session, deploy_project *project,
+MUST_USE weft_status deploy_read_project(const json_object *binding, deploy_project *project,
                                          GPtrArray *scripts, weft_error *err);
 MUST_USE weft_status deploy_plan(deploy_project *project, const GPtrArray *scripts,
                                  weft_error *err);

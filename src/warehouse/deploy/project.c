@@ -36,15 +36,15 @@ static weft_status read_file(project_reader *reader, const char *relative, GPtrA
     return WEFT_OK;
 }
 
-weft_status deploy_read_project(const warehouse_session *session, deploy_project *project,
+weft_status deploy_read_project(const json_object *binding, deploy_project *project,
                                 GPtrArray *scripts, weft_error *err) {
     g_autoptr(json_object) settings = NULL;
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-    TRY(workspace_read_sql_project(json_text(session->binding, "project", ""), &settings, err));
+    TRY(workspace_read_sql_project(json_text(binding, "project", ""), &settings, err));
     project_reader reader = {project, json_text(settings, "folder", ""),
                              json_member(settings, "variables"), digest};
-    json_set_text(reader.variables, "DatabaseName", session->name);
-    json_merge(reader.variables, json_member(session->binding, "variables"));
+    json_set_text(reader.variables, "DatabaseName", json_text(binding, "name", ""));
+    json_merge(reader.variables, json_member(binding, "variables"));
     project->before = g_ptr_array_new();
     project->after = g_ptr_array_new();
     JSON_EACH_ITEM (file, json_member(settings, "before")) {

@@ -35,6 +35,8 @@ target_include_directories(weft_core PUBLIC src)
 target_include_directories(weft_core SYSTEM PRIVATE ${duckdb_headers})
 target_link_libraries(weft_core PUBLIC PkgConfig::libraries ${roaring_library} ${bzip2_library}
     ${CMAKE_DL_LIBS} m)
+include(cmake/embed.cmake)
+embed_files(weft_core python_files ${PROJECT_SOURCE_DIR}/python)
 include(cmake/delay_load.cmake)
 link_delayed(weft_core icu-i18n icu-uc odbc libarchive libb2 libcrypto libcurl libpq libssh)
 set_source_files_properties(src/duck/library.c PROPERTIES

@@ -114,11 +114,11 @@ static const struct {
 {"SqlProject", check_database},
 {"SQLDatabase", check_database},
 {"Warehouse", check_database},
-    {"Notebook", refuse_item},
+    {"Notebook", check_notebook},
     {"Dataflow", check_queries},
     {"Query", check_queries},
     {"MappingDataFlow", refuse_item},
-    {"SparkJobDefinition", refuse_item},
+    {"SparkJobDefinition", check_notebook},
 };
 
 static void check_item(checker *check) {

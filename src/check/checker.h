@@ -38,11 +38,13 @@ typedef enum {
     RULE_UNBOUND_CONNECTION,
     RULE_UNBOUND_ITEM,
     RULE_UNBOUND_VALUE,
+    RULE_UNBOUND_PACKAGE,
     RULE_UNSUPPORTED_ACTIVITY,
     RULE_UNSUPPORTED_FUNCTION,
     RULE_UNSUPPORTED_COPY,
     RULE_UNSUPPORTED_SQL,
     RULE_UNSUPPORTED_BINDING,
+    RULE_UNSUPPORTED_NOTEBOOK,
     RULE_UNSUPPORTED_ITEM,
     RULE_COUNT,
 } check_rule_id;
@@ -141,6 +143,9 @@ void check_sql_script(checker *check);
 void check_database(checker *check);
 void check_copy_job(checker *check);
 void check_queries(checker *check);
+void check_notebook(checker *check);
+// Gives a line to the finding, if any, that was added since there were `earlier_count`.
+void check_move_last_finding(checker *check, guint earlier_count, int64_t line);
 
 line_index *lines_new(const char *folder);
 // The line of `value`, which lies in `root`, which lies at a JSON pointer in `file`; or 0.

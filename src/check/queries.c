@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void move_last_finding(checker *check, guint earlier_count, int64_t line) {
+void check_move_last_finding(checker *check, guint earlier_count, int64_t line) {
     GPtrArray *findings = check->report->findings;
     if (findings->len > earlier_count) {
         ((check_finding *)findings->pdata[earlier_count])->line = MAX(line, 1);
@@ -46,7 +46,7 @@ static void report_finding(void *data, const m_finding *finding) {
         check_say(check, rules[finding->kind], NULL, "%s%s", finding->message,
                   finding->known ? check_suggest(check, finding->known, finding->name) : "");
     }
-    move_last_finding(check, earlier_count, finding->line);
+    check_move_last_finding(check, earlier_count, finding->line);
 }
 
 void check_queries(checker *check) {
@@ -60,6 +60,6 @@ void check_queries(checker *check) {
                         : err.code == WEFT_UNSUPPORTED ? RULE_UNSUPPORTED_ITEM
                                                        : RULE_INVALID_DEFINITION,
                         NULL, NULL, &err);
-        move_last_finding(check, earlier_count, err.where.line);
+        check_move_last_finding(check, earlier_count, err.where.line);
     }
 }

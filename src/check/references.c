@@ -14,6 +14,8 @@ static const struct {
     {"DataFlowReference", "MappingDataFlow", "data flow"},
     {"pipelineId", "DataPipeline", "pipeline"},
     {"copyJobId", "CopyJob", "copy job"},
+    {"notebookId", "Notebook", "notebook"},
+    {"sparkJobDefinitionId", "SparkJobDefinition", "Spark job"},
     {"dataflowId", "Dataflow", "dataflow"},
 };
 

@@ -77,6 +77,8 @@ const check_rule check_rules[RULE_COUNT + 1] = {
                            "An id, or a name in an ARM template, matches nothing in git."},
     [RULE_UNBOUND_VALUE] = {"unbound-value", CHECK_UNBOUND,
                             "Git holds no value for a global parameter or a library variable."},
+    [RULE_UNBOUND_PACKAGE] = {"unbound-package", CHECK_UNBOUND,
+                              "A notebook imports a module that nothing installs."},
     [RULE_UNSUPPORTED_ACTIVITY] =
         {"unsupported-activity", CHECK_UNSUPPORTED,
          "weft does not know, or cannot run, a type of activity, and it is not mocked."},
@@ -89,7 +91,10 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_BINDING] =
         {"unsupported-binding", CHECK_UNSUPPORTED,
          "A stand-in cannot do what is asked of it, such as run a stored procedure."},
-    [RULE_UNSUPPORTED_ITEM] = {"unsupported-item", CHECK_UNSUPPORTED,
-                               "An item is a notebook, a mapping data flow or a Spark job, or has "
-                               "a destination that weft lacks."},
+    [RULE_UNSUPPORTED_NOTEBOOK] =
+        {"unsupported-notebook", CHECK_UNSUPPORTED,
+         "A notebook or a Spark job needs a language, a magic command or a call that weft lacks."},
+    [RULE_UNSUPPORTED_ITEM] =
+        {"unsupported-item", CHECK_UNSUPPORTED,
+         "An item is a mapping data flow, or has a destination that weft lacks."},
 };

@@ -1,5 +1,6 @@
 // Finds the command, reads the options that all commands share, and turns a status into an exit.
 #include "cli/cli.h"
+#include "notebook/notebook.h"
 #include "warehouse/warehouse.h"
 
 #include <locale.h>
@@ -181,6 +182,9 @@ static weft_status dispatch(int argc, char **argv, cli_call *call, weft_error *e
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], NOTEBOOK_GUARD_ARGUMENT) == 0) {
+        return notebook_guard(argc, argv);
+    }
     setlocale(LC_CTYPE, "C.UTF-8"); // All text is UTF-8, and no result depends on the locale.
     // Each row group needs the buffers that the last one freed: keep them, and spare the page
     // faults.

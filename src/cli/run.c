@@ -31,6 +31,7 @@ weft_status cli_run_request(cli_call *call, const workspace *project, history *s
     TRY(cli_read_engine(call, engine, err));
     g_autoptr(weft_task) task = task_new(call->task);
     request->observe = cli_progress_observe;
+    request->print = call->json ? cli_progress_print : cli_progress_print_result;
     request->observer = cli_progress_new();
     task_on_warning(task, cli_progress_warn, request->observer);
     g_auto(pipeline_result) result = {0};
@@ -81,7 +82,7 @@ static weft_status run(cli_call *call, weft_error *err) {
 const cli_command cli_run = {
     .name = "run",
     .usage = "ITEM [-p NAME=VALUE]...",
-    .summary = "Run a pipeline, a copy job, a dataflow or a .pq file",
+    .summary = "Run a pipeline, a copy job, a dataflow, a notebook or a .pq file",
     .details =
         "With --json it prints the run record. Ctrl-C cancels the run; weft rerun resumes it.",
     .fewest_arguments = 1,

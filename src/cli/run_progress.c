@@ -224,6 +224,25 @@ void cli_progress_warn(void *progress, const char *message) {
     print_line(progress, g_string_append_c(line, '\n'));
 }
 
+void cli_progress_print(void *progress, const char *activity, const char *text) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (activity) {
+        cli_write_harmless(line, activity, "");
+        g_string_append(line, " | ");
+    }
+    cli_write_harmless(line, text, "");
+    print_line(progress, g_string_append_c(line, '\n'));
+}
+
+void cli_progress_print_result(void *progress, const char *activity, const char *text) {
+    if (activity || isatty(STDOUT_FILENO)) { // A terminal's live lines must be drawn around it.
+        cli_progress_print(progress, activity, text);
+    } else {
+        printf("%s\n", text);
+        fflush(stdout);
+    }
+}
+
 cli_progress *cli_progress_new(void) {
     cli_progress *progress = g_new0(cli_progress, 1);
     progress->live = g_array_new(FALSE, FALSE, sizeof(live_attempt));

@@ -137,3 +137,12 @@ weft_status catalog_list(const workspace *project, const char *lakehouse, weft_t
     *out = g_steal_pointer(&tables);
     return WEFT_OK;
 }
+
+weft_status catalog_list_lakehouses(const workspace *project, weft_task *task, GPtrArray **out,
+                                    weft_error *err) {
+    g_autoptr(GPtrArray) shortcuts = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    TRY(find_lakehouses(&(catalog_walk){project, task, shortcuts}, names, err));
+    *out = g_steal_pointer(&names);
+    return WEFT_OK;
+}

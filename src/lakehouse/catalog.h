@@ -12,5 +12,8 @@ typedef struct {
 // that one is looked into.
 MUST_USE weft_status catalog_list(const workspace *project, const char *lakehouse, weft_task *task,
                                   GPtrArray **out, weft_error *err);
+// The names of the lakehouses, in git or in the data folder, in an array that owns them.
+MUST_USE weft_status catalog_list_lakehouses(const workspace *project, weft_task *task,
+                                             GPtrArray **out, weft_error *err);
 // Lakehouse.table or Lakehouse.schema.table. The caller frees it.
 char *table_name_text(const table_name *name);

@@ -6,7 +6,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
-bool host_is_loopback(const char *host);
 // Escapes what a URL may not hold, as the service does, and parses it. NULL if it is no URL.
 CURLU *url_parse(const char *url);
 // NULL if the part is absent. The caller frees it.

@@ -120,7 +120,7 @@ static void set_login(CURL *easy, const json_object *binding, const char *url) {
     g_autoptr(CURLU) parsed = url_parse(url);
     g_autofree char *host = url_part(parsed, CURLUPART_HOST);
     bool has_password = user || strchr(url, '@');
-    long tls = has_password && !host_is_loopback(host) ? CURLUSESSL_ALL : CURLUSESSL_TRY;
+    long tls = has_password && !net_is_loopback(host) ? CURLUSESSL_ALL : CURLUSESSL_TRY;
     curl_easy_setopt(easy, CURLOPT_USE_SSL, tls);
     if (user) {
         curl_easy_setopt(easy, CURLOPT_USERNAME, user);

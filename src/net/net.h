@@ -109,5 +109,6 @@ MUST_USE weft_status net_send_mail(const json_object *binding, const json_object
 MUST_USE weft_status net_append_to_outbox(const json_object *binding, const json_object *entry,
                                           weft_error *err);
 
+bool net_is_loopback(const char *host);
 // Fails with WEFT_DENIED if the task is offline and the host is not this machine's loopback.
 MUST_USE weft_status net_allow_host(const char *host, const weft_task *task, weft_error *err);

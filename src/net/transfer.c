@@ -234,7 +234,7 @@ weft_status transfer_new(const char *url, const json_object *binding, int64_t ti
     transfer->answer_timeout = timeout > 0 ? timeout : transfer->answer_timeout;
     g_autofree char *normal = url_part(parsed, CURLUPART_URL);
     set_options(transfer, normal, binding);
-    if (host_is_loopback(host)) {
+    if (net_is_loopback(host)) {
         curl_easy_setopt(transfer->handles->easy, CURLOPT_PROXY, "");
     }
     *out = transfer;

@@ -6,7 +6,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-bool host_is_loopback(const char *host) {
+bool net_is_loopback(const char *host) {
     g_autofree char *bare =
         host[0] == '[' ? g_strndup(host + 1, strcspn(host + 1, "]")) : g_strdup(host);
     struct in_addr version4;
@@ -21,7 +21,7 @@ bool host_is_loopback(const char *host) {
 }
 
 weft_status net_allow_host(const char *host, const weft_task *task, weft_error *err) {
-    if (task_get_limits(task)->offline && !host_is_loopback(host)) {
+    if (task_get_limits(task)->offline && !net_is_loopback(host)) {
         error_describe(err, WEFT_DENIED, "cannot reach %s: this run is offline (--offline)", host);
         return error_hint(err, "bind it to a stand-in, or send it elsewhere with \"urls\", in "
                                "weft.json");

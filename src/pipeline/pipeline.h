@@ -55,6 +55,9 @@ typedef struct {
 
     void (*observe)(void *observer, const pipeline_event *event); // From any thread; may be NULL.
     void *observer;
+    // Given `observer` and each line that a notebook prints, masked; may be NULL. `activity` is
+    // NULL if the notebook runs by itself.
+    void (*print)(void *observer, const char *activity, const char *line);
 } pipeline_request;
 
 typedef struct {

@@ -82,6 +82,7 @@ static void run_state_clear(run_state *run) {
     if (run->detached) {
         g_thread_pool_free(run->detached, FALSE, TRUE);
     }
+    notebook_pool_free(run->notebooks);
     history_recorder_free(run->recorder);
     recall_free(run->earlier);
     g_hash_table_unref(run->graphs);
@@ -136,6 +137,20 @@ static void wrap_script(const workspace_item *item, workspace_item *wrapper) {
     json_set(json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0), "sqlPool", pool);
 }
 
+static bool is_notebook(const workspace_item *item) {
+    return strcmp(item->type, "Notebook") == 0 || strcmp(item->type, "SparkJobDefinition") == 0;
+}
+
+// A notebook takes any parameter, whether or not its parameter cell sets it.
+static void wrap_notebook(const pipeline_request *request, const workspace_item *item,
+                          workspace_item *wrapper) {
+    json_object *declared = json_object_new_object();
+    json_merge(declared, json_member(request->rerun_of, "parameters"));
+    json_merge(declared, request->parameters);
+    wrap(item, "TridentNotebook", json_object_new_object(), wrapper);
+    json_set(wrapper->definition, "parameters", declared);
+}
+
 static weft_status find_item(const workspace *project, const pipeline_request *request,
                              weft_task *task, workspace_item *wrapper, const workspace_item **out,
                              weft_error *err) {
@@ -154,14 +169,16 @@ static weft_status find_item(const workspace *project, const pipeline_request *r
         wrap_document(&(m_request){{project, task}, item, request->parameters}, wrapper);
     } else if (strcmp(item->type, "SqlScript") == 0) {
         wrap_script(item, wrapper);
+    } else if (is_notebook(item)) {
+        wrap_notebook(request, item, wrapper);
     } else if (strcmp(item->type, "CopyJob") == 0) {
         json_object *properties = json_object_new_object();
         json_set_text(properties, "copyJobId", item->name);
         wrap(item, "InvokeCopyJob", properties, wrapper);
     } else {
         return error_set(err, WEFT_UNSUPPORTED,
-                         "'%s' is a %s; weft can run pipelines, copy jobs and dataflows", name,
-                         item->type);
+                         "'%s' is a %s; weft can run pipelines, copy jobs, dataflows and notebooks",
+                         name, item->type);
     }
     *out = wrapper;
     return WEFT_OK;
@@ -284,7 +301,7 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
     g_autoptr(json_object) record = new_record(request, item, task);
     json_object *parameters = json_member(record, "parameters");
     TRY(gather_parameters(request, item, parameters, err));
-    if (m_is_document(item)) {
+    if (m_is_document(item) || is_notebook(item)) {
         pass_parameters(parameters, &wrapper);
     }
     g_auto(run_state) run = {
@@ -296,6 +313,7 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
         .group_id = json_text(record, "groupId", NULL),
         .trigger_time = json_text(record, "triggerTime", NULL),
         .trigger = json_member(record, "trigger"),
+        .notebooks = notebook_pool_new(),
         .graphs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)graph_free),
         .warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .warnings = json_object_new_array(),

@@ -1,6 +1,7 @@
 // What the scheduler's files and the control activities share. README.md explains how it fits.
 #pragma once
 #include "history/history.h"
+#include "notebook/notebook.h"
 #include "pipeline/activity.h"
 #include "pipeline/pipeline.h"
 
@@ -116,6 +117,7 @@ typedef struct {
     const char *group_id;
     const char *trigger_time;
     const json_object *trigger;
+    notebook_pool *notebooks;
     _Atomic int64_t next_sequence;
     atomic_int threads;
 

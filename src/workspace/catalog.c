@@ -122,9 +122,9 @@ static size_t nearness(const workspace *project, const workspace_item *item) {
 }
 
 static bool is_runnable(const workspace_item *item) {
-    return g_strv_contains(
-        (const char *[]){"DataPipeline", "CopyJob", "Notebook", "Dataflow", "Query", "SqlScript", NULL},
-        item->type);
+    return g_strv_contains((const char *[]){"DataPipeline", "CopyJob", "Notebook",
+                                            "SparkJobDefinition", "Dataflow", "Query", "SqlScript", NULL},
+                           item->type);
 }
 
 // Positive if `left` is the better answer, and 0 if nothing tells them apart.
@@ -132,6 +132,9 @@ static int compare_candidates(const workspace *project, const workspace_item *le
                               const workspace_item *right) {
     if (is_runnable(left) != is_runnable(right)) {
         return is_runnable(left) ? 1 : -1;
+    }
+    if (!left->folder != !right->folder && strcmp(left->type, "Notebook") == 0) {
+        return left->folder ? 1 : -1; // A loose .ipynb is often an export of the item.
     }
     size_t left_score = nearness(project, left);
     size_t right_score = nearness(project, right);
@@ -159,6 +162,7 @@ static weft_status find_by_key(const workspace *project, const char *type, const
             *out = item;
             rival = NULL;
         } else if (order == 0 && (g_str_has_suffix(item->file, ".pq") ||
+                                  (!item->definition && is_runnable(item)) ||
                                   !json_object_equal(item->definition, (*out)->definition))) {
             rival = item;
         }

@@ -20,6 +20,7 @@ static const struct {
     {"valueSet", json_type_string},
     {"inherit", json_type_boolean},
     {"check", json_type_object},
+    {"notebooks", json_type_object},
     {"$schema", json_type_string},
 };
 

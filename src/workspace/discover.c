@@ -179,6 +179,10 @@ static void walk(item_catalog *catalog, const char *folder) {
             g_autofree char *stem =
                 g_strndup(entries[i]->d_name, strlen(entries[i]->d_name) - strlen(".sqlproj"));
             catalog_add(catalog, stem, "SqlProject", child, folder)->folder = g_strdup(path);
+        } else if (g_str_has_suffix(child, ".ipynb")) {
+            g_autofree char *stem =
+                g_strndup(entries[i]->d_name, strlen(entries[i]->d_name) - strlen(".ipynb"));
+            catalog_add(catalog, stem, "Notebook", child, folder)->service = SERVICE_FABRIC;
         } else if (g_str_has_suffix(child, ".pq") && holds_query(catalog->folder, child)) {
             catalog_add(catalog, entries[i]->d_name, "Query", child, folder)->service =
                 SERVICE_FABRIC;

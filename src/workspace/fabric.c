@@ -61,6 +61,17 @@ static void load_dataflow(const item_catalog *catalog, const char *folder, works
     item->file = g_build_filename(folder, "mashup.pq", NULL);
 }
 
+// The file of a notebook's cells, which is read when it runs; or NULL.
+static char *find_notebook(const item_catalog *catalog, const char *folder) {
+    static const char *const endings[] = {"py", "sql", "ipynb", "scala", "r"};
+    char *file = NULL;
+    for (size_t i = 0; i < ARRAY_LENGTH(endings) && !file; i++) {
+        g_autofree char *name = g_strconcat("notebook-content.", endings[i], NULL);
+        file = file_if_present(catalog, folder, name);
+    }
+    return file;
+}
+
 // The file that makes a folder an item, or NULL. A definition copied without its metadata counts.
 static char *find_marker(const item_catalog *catalog, const char *folder, const char **type) {
     static const char *const metadata[] = {".platform", "item.metadata.json", "item-metadata.json"};
@@ -76,6 +87,10 @@ static char *find_marker(const item_catalog *catalog, const char *folder, const 
     }
     if (!marker && (marker = file_if_present(catalog, folder, "mashup.pq"))) {
         *type = "Dataflow";
+    }
+    if (!marker && g_str_has_suffix(folder, ".Notebook") &&
+        (marker = find_notebook(catalog, folder))) {
+        *type = "Notebook";
     }
     return marker;
 }
@@ -121,6 +136,10 @@ bool fabric_load_item(item_catalog *catalog, const char *folder) {
     }
     if (strcmp(item->type, "Dataflow") == 0) {
         load_dataflow(catalog, folder, item);
+    } else if (strcmp(item->type, "Notebook") == 0) {
+        char *file = find_notebook(catalog, folder);
+        g_free(item->file);
+        item->file = file ? file : g_build_filename(folder, "notebook-content.py", NULL);
     }
     return true;
 }

@@ -193,3 +193,25 @@ char *workspace_storage_url(const workspace_connection *connection) {
                                 : g_strdup_printf("https://%s.%s.core.windows.net", account,
                                                   is_lake ? "dfs" : "blob");
 }
+
+weft_status workspace_open_lakehouse(const workspace *project, const char *lakehouse,
+                                     const char *path, storage **out, weft_error *err) {
+    g_autoptr(storage) store = NULL;
+    g_autofree char *rest = NULL;
+    TRY(location_open_in_lakehouse(project, lakehouse, path, &store, &rest, err));
+    return storage_open_below(store, rest, out, err);
+}
+
+weft_status workspace_lakehouse_name(const workspace *project, const char *id,
+                                     const char *name_beside, char **out, weft_error *err) {
+    const workspace_item *item = NULL;
+    const json_object *entry = id ? binding_find_entry(project, id) : NULL;
+    weft_status status = workspace_find(project, "Lakehouse", id, name_beside, &item, err);
+    const char *name = item ? item->name : json_text(entry, "name", name_beside);
+    if (!name) {
+        return err->code = status == WEFT_NOT_FOUND ? WEFT_UNBOUND : status;
+    }
+    error_clear(err);
+    *out = g_strdup(name);
+    return WEFT_OK;
+}

@@ -209,3 +209,23 @@ MUST_USE weft_status workspace_open_address(const workspace *project, const char
 // The same, and sets *is_shortcut if `shortcuts` led there.
 MUST_USE weft_status workspace_open_table(const workspace *project, const char *address,
                                           storage **out, bool *is_shortcut, weft_error *err);
+
+// A folder or a file of a lakehouse, such as "Files/raw", after `shortcuts`; "" is all of it.
+MUST_USE weft_status workspace_open_lakehouse(const workspace *project, const char *lakehouse,
+                                              const char *path, storage **out, weft_error *err);
+// The name of the lakehouse with an id, or else `name_beside`; either may be NULL. The caller frees
+// it.
+MUST_USE weft_status workspace_lakehouse_name(const workspace *project, const char *id,
+                                              const char *name_beside, char **out, weft_error *err);
+
+// Whether a URL is a Key Vault's.
+bool workspace_is_vault(const char *url);
+// The `secrets` binding of the vault that a URL lies in, or NULL.
+MUST_USE weft_status workspace_vault_binding(const workspace *project, const char *url,
+                                             json_object **out, weft_error *err);
+// A secret of such a binding, or of a vault by its URL, its name or its linked service's. The
+// caller frees it.
+MUST_USE weft_status workspace_read_secret(const json_object *binding, const char *name, char **out,
+                                           weft_error *err);
+MUST_USE weft_status workspace_secret(const workspace *project, const char *vault, const char *name,
+                                      char **out, weft_error *err);

@@ -126,7 +126,7 @@ FAULTS = [
     ("unbound-item", "0-0", [execute("call", "12345678-0000-0000-0000-000000000000")]),
     ("unbound-value", "Region", [read("@pipeline().globalParameters.Region")]),
     ("unsupported-activity", "Teleport", [activity("x", "Teleport")]),
-    ("unsupported-activity", "TridentNotebook", [activity("x", "TridentNotebook")]),
+    ("unsupported-activity", "HDInsightHive", [activity("x", "HDInsightHive")]),
     ("unsupported-function", "reverse", [read("@reverse('a')")]),
 ]
 
@@ -280,7 +280,7 @@ def test_a_secret_is_never_printed(weft, form):
 
 def test_bindings_and_mocks_settle_findings(weft):
     fabric_pipeline(
-        weft.folder, "main", [request("post", GET, "POST"), activity("nb", "TridentNotebook")]
+        weft.folder, "main", [request("post", GET, "POST"), activity("nb", "HDInsightHive")]
     )
     configure(
         weft,

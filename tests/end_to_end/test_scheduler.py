@@ -317,12 +317,12 @@ def test_an_event_file_reaches_the_trigger_event(weft):
 
 
 def notebook(**policy):
-    return activity("Notebook", "TridentNotebook", policy={"retryIntervalInSeconds": 0, **policy})
+    return activity("Notebook", "DatabricksJob", policy={"retryIntervalInSeconds": 0, **policy})
 
 
 def test_what_cannot_run_fails_the_run_despite_a_failure_path(weft):
     record = run_pipeline(weft, [notebook(retry=3), succeed("H", {"Notebook": "Failed"})], status=1)
-    assert "cannot run activities of type TridentNotebook" in record["error"]["message"]
+    assert "cannot run activities of type DatabricksJob" in record["error"]["message"]
     assert '"main/Notebook"' in record["error"]["message"]
     assert len(attempts(record, "Notebook")) == 1
 
@@ -343,7 +343,7 @@ def test_retries_are_recorded_and_follow_their_conditions(weft):
 
 
 def test_a_timeout_fails_each_attempt(weft):
-    configure(weft, mocks={"type:TridentNotebook": {"durationSeconds": 600}})
+    configure(weft, mocks={"type:DatabricksJob": {"durationSeconds": 600}})
     record = run_pipeline(weft, [notebook(timeout="00:00:00.05", retry=1)], status=1)
     assert ["timed out" in each["error"]["message"] for each in record["activities"]] == [True] * 2
 

@@ -79,7 +79,7 @@ static weft_status refuse_unbound(const activity_call *call, const web_request *
                       "add to \"connections\" in weft.json: \"%.*s\": {\"type\": %s}, or "
                       "{\"type\": \"http\"} to really send it",
                       is_url(shown) ? (int)net_origin_length(shown) : 0, shown,
-                      key_vault_owns(request->url) ? "\"secrets\", \"values\": {}" : stand_in);
+                      workspace_is_vault(request->url) ? "\"secrets\", \"values\": {}" : stand_in);
 }
 
 static weft_status bind_address(const activity_call *call, const char *address,
@@ -96,8 +96,9 @@ static weft_status bind_address(const activity_call *call, const char *address,
     TRY(workspace_binding(project, url, binding, err));
     TRY(*binding ? WEFT_OK : workspace_binding_for_address(project, url, binding, err));
     if (!*binding && !is_routed) {
-        TRY(key_vault_owns(url) ? key_vault_binding(project, url, binding, err)
-                                : workspace_binding(project, call->step->node->type, binding, err));
+        TRY(workspace_is_vault(url)
+                ? workspace_vault_binding(project, url, binding, err)
+                : workspace_binding(project, call->step->node->type, binding, err));
     }
     request->url = workspace_readdress(project, *binding, url);
     return *binding || is_routed ? WEFT_OK : refuse_unbound(call, request, err);
@@ -182,7 +183,7 @@ weft_status web_prepare(activity_call *call, const char *address, const json_obj
     TRY(connection ? bind_connection(call, connection, address, request, err)
                    : bind_address(call, address, request, err));
     request->wire.secret_response = json_flag(call->step->node->policy, "secureOutput", false) ||
-                                    key_vault_owns(address) || key_vault_owns(request->url);
+                                    workspace_is_vault(address) || workspace_is_vault(request->url);
     if (!request->binding || web_is_bound_as(request->binding, "http")) {
         g_autofree char *unrouted = g_steal_pointer(&request->url);
         TRY(workspace_route(call->project, unrouted, &request->url, err));

@@ -32,10 +32,6 @@ MUST_USE weft_status web_refuse_repeat(const activity_call *call, weft_error *er
 
 // --- key_vault.c ---
 
-// The `secrets` binding of the vault that a URL lies in, or NULL.
-MUST_USE weft_status key_vault_binding(const workspace *project, const char *url, json_object **out,
-                                       weft_error *err);
-bool key_vault_owns(const char *url);
 // Answers a request for a secret as Key Vault does.
 MUST_USE weft_status key_vault_answer(const web_request *request, json_object *output,
                                       weft_error *err);

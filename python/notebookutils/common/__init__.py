@@ -1,0 +1,1 @@
+"""Where Fabric keeps the exceptions."""

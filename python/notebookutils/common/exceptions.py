@@ -1,0 +1,3 @@
+from notebookutils.notebook import RunMultipleFailedException
+
+__all__ = ["RunMultipleFailedException"]

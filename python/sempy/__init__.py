@@ -1,0 +1,1 @@
+"""Semantic link: only its calls that list and resolve items."""

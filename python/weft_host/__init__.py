@@ -1,0 +1,1 @@
+"""The Python side of weft. src/notebook/README.md explains the design."""

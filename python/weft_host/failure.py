@@ -27,6 +27,8 @@ def hide_own_frames(summary: traceback.TracebackException | None) -> None:
             for frame in summary.stack
             if not frame.filename.startswith((HOST_FOLDER, "<frozen importlib", ast_file()))
         ]
+        while summary.stack and re.search("/(pyspark|py4j)/", summary.stack[-1].filename):
+            summary.stack.pop()  # They only pass a call on to the JVM.
         summary = summary.__cause__ or summary.__context__
 
 

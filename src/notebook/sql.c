@@ -4,29 +4,6 @@
 
 #include <string.h>
 
-static weft_status bind_database(const workspace *project, const char *name, json_object **out,
-                                 weft_error *err) {
-    static const char *const types[][2] = {{"Warehouse", "DataWarehouse"},
-                                           {"SQLDatabase", "FabricSqlDatabase"}};
-    TRY(workspace_binding(project, name, out, err));
-    if (database_handles(json_text(*out, "type", ""))) {
-        return WEFT_OK;
-    }
-    g_clear_pointer(out, json_object_put);
-    for (size_t i = 0; !*out && i < ARRAY_LENGTH(types); i++) {
-        const workspace_item *item = NULL;
-        g_auto(weft_error) absent = {0};
-        if (workspace_find(project, types[i][0], name, NULL, &item, &absent) == WEFT_OK) {
-            g_autoptr(json_object) holder = workspace_item_holder(types[i][1], item->name);
-            g_autoptr(workspace_connection) connection = NULL;
-            TRY(workspace_connect(project, holder, NULL, &connection, err));
-            TRY(workspace_require_binding(connection, err));
-            *out = json_copy(connection->binding);
-        }
-    }
-    return WEFT_OK;
-}
-
 // {names}: the first that is a connection's or an item's is opened.
 weft_status request_connect(host_connection *from, const json_object *request,
                             G_GNUC_UNUSED json_object *answer, weft_error *err) {
@@ -34,10 +11,10 @@ weft_status request_connect(host_connection *from, const json_object *request,
     JSON_EACH_ITEM (name, json_member(request, "names")) {
         g_autofree char *text = expr_to_text(name);
         g_autoptr(json_object) binding = NULL;
-        TRY(bind_database(from->project, text, &binding, err));
+        TRY(workspace_database(from->project, text, &binding, err));
         if (binding) {
             g_clear_pointer(&from->database, database_close);
-            return database_open(binding, from->task, &from->database, err);
+            return database_open(from->project, binding, from->task, &from->database, err);
         }
         first = first ? first : g_steal_pointer(&text);
     }

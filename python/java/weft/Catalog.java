@@ -205,8 +205,19 @@ public class Catalog extends InMemoryCatalog {
         draft.renameTo(new File(database.entries(), name));
     }
 
+    // Delta Lake writes a new table's log first, and only then has it registered. Just there, the
+    // log is no sign that the name is taken.
+    private static boolean isRegistering() {
+        for (StackTraceElement frame : new Throwable().getStackTrace()) {
+            if (frame.getClassName().contains(".CreateDeltaTableCommand")) {
+                return frame.getMethodName().equals("updateCatalog");
+            }
+        }
+        return false;
+    }
+
     public boolean tableExists(String db, String table) {
-        return find(db, table) != null;
+        return find(db, table) != null && !isRegistering();
     }
 
     public CatalogTable getTable(String db, String table) {
@@ -226,7 +237,6 @@ public class Catalog extends InMemoryCatalog {
         return toSeq(tables);
     }
 
-    // A Delta table's log is written first, and so is no sign that the name is taken.
     public void createTable(CatalogTable table, boolean ignoreIfExists) {
         Database database = open(table.database());
         String name = table.identifier().table();

@@ -299,7 +299,9 @@ static bool read_text_field(date_reader *reader, const datetime_culture *culture
 static bool read_step(date_reader *reader, const java_date_format *format, size_t index) {
     pattern_step step = format->steps[index];
     if (step.count == 0) {
-        return reader->next < reader->end && *reader->next++ == step.letter;
+        bool found = reader->next < reader->end && *reader->next == step.letter;
+        reader->next += found;
+        return found;
     }
     const char *start = reader->next;
     while (reader->next < reader->end && (*reader->next == ' ' || *reader->next == '\t')) {

@@ -87,7 +87,8 @@ static bool read_pattern(const char *next, java_number_format *format) {
         !read_affix(&next, false, format, format->suffixes[0])) {
         return false;
     }
-    if (*next == ';' && *++next) {
+    if (next[0] == ';' && next[1]) {
+        next++;
         bool is_closed = read_affix(&next, true, format, format->prefixes[1]);
         next += strspn(next, "#0,.E");
         if (!is_closed || !read_affix(&next, false, format, format->suffixes[1])) {

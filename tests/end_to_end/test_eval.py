@@ -29,10 +29,6 @@ def test_a_failure_is_an_error_object_with_status_1(weft):
     assert "--context" in weft.fails("eval", "@variables('x')")
 
 
-def test_data_flow_expressions_fail_by_name(weft):
-    assert "data flow" in weft.json("eval", "--lang", "dataflow", "1", status=1)["error"]["message"]
-
-
 @pytest.mark.parametrize(
     "arguments", [[], ["--lang", "sql", "1"], ["--context", "absent", "1"], ["--file", "absent"]]
 )

@@ -38,7 +38,8 @@ static weft_status compute_longs(const void *data, const column_vector *argument
                                  G_GNUC_UNUSED weft_error *err) {
     arithmetic_operator how = ((const operation *)data)->function.variant;
     for (size_t row = 0; row < rows; row++) {
-        out->valid[row] = column_is_valid(&arguments[0], row) & column_is_valid(&arguments[1], row);
+        out->valid[row] =
+            column_is_valid(&arguments[0], row) && column_is_valid(&arguments[1], row);
         out->int64s[row] = (int64_t)combine(how, (uint64_t)arguments[0].int64s[row],
                                             (uint64_t)arguments[1].int64s[row]);
     }

@@ -1,5 +1,4 @@
 // From a syntax tree to an expression of the plan.
-#include "base/convert.h"
 #include "dataflow/expression/internal.h"
 
 #include <stdlib.h>
@@ -128,6 +127,37 @@ static weft_status refuse_size(weft_error *err) {
     return error_hint(err, "none may refer to itself; a column can hold a part that is used often");
 }
 
+static bool spend(size_t *left) {
+    *left -= *left > 0;
+    return *left > 0;
+}
+
+// In both of these, shared parts count each time, as they do in SQL.
+static bool count_parts(const data_field *type, size_t *left) {
+    bool fits = spend(left);
+    for (size_t i = 0; fits && i < type->child_count; i++) {
+        fits = count_parts(type->children[i], left);
+    }
+    return fits;
+}
+
+static bool count_nodes(compiled value, size_t *left) {
+    bool fits = spend(left);
+    for (size_t i = 0; fits && i < value->count; i++) {
+        fits = count_nodes(value->arguments[i], left);
+    }
+    return fits;
+}
+
+weft_status compile_whole(const compiler *state, const script_node *node, compiled *out) {
+    TRY(compile_value(state, node, out));
+    if (count_nodes(*out, &(size_t){MOST_NODES})) {
+        return WEFT_OK;
+    }
+    refuse_size(state->err);
+    return error_at(state->err, NULL, node->line, node->column);
+}
+
 weft_status compile_node(const compiler *state, const script_node *node, compiled *out) {
     static weft_status (*const compilers[])(const compiler *, const script_node *, compiled *) = {
         [SCRIPT_NULL] = compile_literal,    [SCRIPT_BOOLEAN] = compile_literal,
@@ -143,8 +173,13 @@ weft_status compile_node(const compiler *state, const script_node *node, compile
     };
     compiler inner = *state;
     inner.node = node;
-    bool fits = ++inner.depth <= DEEPEST_EXPANSION && (!state->nodes_left || --*state->nodes_left);
+    inner.depth++;
+    bool fits =
+        inner.depth <= DEEPEST_EXPANSION && (!state->nodes_left || spend(state->nodes_left));
     weft_status status = fits ? compilers[node->kind](&inner, node, out) : refuse_size(state->err);
+    if (status == WEFT_OK && !count_parts((*out)->type, &(size_t){MOST_NODES})) {
+        status = refuse_size(state->err);
+    }
     if (status != WEFT_OK && state->err->where.line == 0) {
         error_at(state->err, NULL, node->line, node->column);
     }
@@ -166,36 +201,15 @@ weft_status compile_check_row_use(const compiler *state, const char *name) {
     return error_hint(state->err, "first(...) takes it from a group's first row");
 }
 
-// Shared parts count each time, as they do in SQL.
-static bool count_nodes(compiled value, size_t *left, bool *reads_rows) {
-    *reads_rows |= value->kind != RELATION_CONSTANT && !value->data;
-    bool fits = --*left > 0;
-    for (size_t i = 0; fits && i < value->count; i++) {
-        fits = count_nodes(value->arguments[i], left, reads_rows);
-    }
-    return fits;
-}
-
-static weft_status compile_whole(const expression_scope *scope, const script_node *node,
-                                 compiled *out, bool *reads_rows, weft_error *err) {
-    size_t nodes_left = MOST_NODES;
-    compiler state = {scope, scope->environment->plan, err, .nodes_left = &nodes_left};
-    error_clear(err);
-    TRY(compile_value(&state, node, out));
-    if (field_is_nested((*out)->type)) {
-        TRY(cast_compile(&state, *out, datum_type_completed(state.plan, (*out)->type), out));
-    }
-    nodes_left = MOST_NODES;
-    if (!count_nodes(*out, &nodes_left, reads_rows)) {
-        refuse_size(err);
-        return error_at(err, NULL, node->line, node->column);
-    }
-    return WEFT_OK;
-}
-
 weft_status expression_compile(const expression_scope *scope, const script_node *node,
                                compiled *out, weft_error *err) {
-    return compile_whole(scope, node, out, &(bool){false}, err);
+    compiler state = {scope, scope->environment->plan, err, .nodes_left = &(size_t){MOST_NODES}};
+    error_clear(err);
+    TRY(compile_whole(&state, node, out));
+    const data_field *type = (*out)->type;
+    return field_is_nested(type)
+               ? cast_compile(&state, *out, datum_type_completed(state.plan, type), out)
+               : WEFT_OK;
 }
 
 weft_status expression_compile_condition(const expression_scope *scope, const script_node *node,
@@ -209,40 +223,4 @@ weft_status expression_compile_condition(const expression_scope *scope, const sc
                ? WEFT_OK
                : script_error(err, WEFT_TYPE, node, "a condition must be a boolean, not %s",
                               datum_type_name(plan, (*out)->type));
-}
-
-json_object *expression_json(const column_vector *column, size_t row) {
-    if (column->field->kind == TYPE_BINARY && column_is_valid(column, row)) {
-        json_object *bytes = json_object_new_array();
-        for (size_t i = 0; i < column->spans[row].length; i++) {
-            json_object_array_add(bytes, json_object_new_int((int8_t)column->spans[row].data[i]));
-        }
-        return bytes;
-    }
-    data_field field = *column->field;
-    field.name = "value";
-    data_field schema = {
-        .kind = TYPE_STRUCT, .child_count = 1, .children = &(data_field *){&field}};
-    record_batch batch = {&schema, row + 1, (column_vector *)column};
-    g_autoptr(json_object) holder = convert_row_to_json(&batch, row);
-    return json_object_get(json_member(holder, field.name));
-}
-
-weft_status expression_evaluate(const expression_scope *scope, const script_node *node,
-                                json_object **out, weft_error *err) {
-    data_plan *plan = scope->environment->plan;
-    compiled value = NULL;
-    bool reads_rows = false;
-    TRY(compile_whole(scope, node, &value, &reads_rows, err));
-    if (reads_rows) {
-        return script_error(err, WEFT_INVALID, node,
-                            "this must be the same for all rows, so it cannot use a column");
-    }
-    if (value->kind != RELATION_CONSTANT) {
-        datum result;
-        TRY(interpret_alone(value, &plan->memory, &result, err));
-        value = constant_new(plan, value->type, result);
-    }
-    *out = expression_json(&value->value, 0);
-    return WEFT_OK;
 }

@@ -134,6 +134,20 @@ static char *tidy_timestamp(char *text, char *end) {
     return end;
 }
 
+// Java gives an exponent to a decimal that has six zeros or more after its point.
+static void write_decimal(GString *out, decimal_digits value, int scale) {
+    enum { LEAST_PLAIN_EXPONENT = -6 };
+    char text[CONVERT_LONGEST_PRINT];
+    int digits = (int)(number_print_decimal(text, value, 0) - text) - (value < 0);
+    int exponent = digits - 1 - scale;
+    bool is_plain = exponent >= LEAST_PLAIN_EXPONENT;
+    char *end = number_print_decimal(text, value, is_plain ? scale : digits - 1);
+    g_string_append_len(out, text, end - text);
+    if (!is_plain) {
+        g_string_append_printf(out, "E%d", exponent);
+    }
+}
+
 static void write_scalar(GString *out, const data_field *type, datum value) {
     char text[CONVERT_LONGEST_PRINT + 1];
     decimal_digits slot = 0;
@@ -183,6 +197,8 @@ void datum_write(GString *out, const data_field *type, datum value) {
         g_string_append(out, text);
     } else if (kind_is_real(type->kind)) {
         java_write_real(out, value.real, type->kind == TYPE_FLOAT);
+    } else if (type->kind == TYPE_DECIMAL) {
+        write_decimal(out, value.decimal, type->scale);
     } else if (field_is_nested(type)) {
         write_items(out, type, value);
     } else {

@@ -17,7 +17,7 @@ struct datum {
     bool is_null;
 };
 
-#define DATUM_NULL ((datum){.is_null = true})
+#define DATUM_NULL ((datum){.decimal = 0, .is_null = true}) // It has no bytes and no items.
 #define DATUM_INTEGER(value) ((datum){.integer = (value)})
 #define DATUM_REAL(value) ((datum){.real = (value)})
 #define DATUM_TEXT(bytes, length) ((datum){.text = {(bytes), (length)}})

@@ -136,8 +136,8 @@ static weft_status compute_exactly(const void *data, const column_vector *argume
     for (size_t row = 0; row < rows; row++) {
         wide_unsigned left = digits_at(&arguments[0], row);
         wide_unsigned right = digits_at(&arguments[1], row);
-        bool is_valid = column_is_valid(&arguments[0], row) & column_is_valid(&arguments[1], row);
-        out->valid[row] = is_valid;
+        out->valid[row] =
+            column_is_valid(&arguments[0], row) && column_is_valid(&arguments[1], row);
         out->decimals[row] =
             (decimal_digits)(how == OPERATOR_MULTIPLY ? left * right
                                                       : left * factors[0] + right * factors[1]);

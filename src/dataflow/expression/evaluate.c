@@ -1,5 +1,50 @@
-// One expression outside any flow, for `weft eval`.
+// Expressions that depend on no row, as JSON: the settings of a flow, and `weft eval`.
+#include "base/convert.h"
 #include "dataflow/expression/internal.h"
+
+json_object *expression_json(const column_vector *column, size_t row) {
+    if (column->field->kind == TYPE_BINARY && column_is_valid(column, row)) {
+        json_object *bytes = json_object_new_array();
+        for (size_t i = 0; i < column->spans[row].length; i++) {
+            json_object_array_add(bytes, json_object_new_int((int8_t)column->spans[row].data[i]));
+        }
+        return bytes;
+    }
+    data_field field = *column->field;
+    field.name = "value";
+    data_field schema = {
+        .kind = TYPE_STRUCT, .child_count = 1, .children = &(data_field *){&field}};
+    record_batch batch = {&schema, row + 1, (column_vector *)column};
+    g_autoptr(json_object) holder = convert_row_to_json(&batch, row);
+    return json_object_get(json_member(holder, field.name));
+}
+
+// Of the nodes that this module makes, only columns have no data.
+static bool reads_rows(compiled value) {
+    bool reads = value->kind != RELATION_CONSTANT && !value->data;
+    for (size_t i = 0; !reads && i < value->count; i++) {
+        reads = reads_rows(value->arguments[i]);
+    }
+    return reads;
+}
+
+weft_status expression_evaluate(const expression_scope *scope, const script_node *node,
+                                json_object **out, weft_error *err) {
+    data_plan *plan = scope->environment->plan;
+    compiled value = NULL;
+    TRY(expression_compile(scope, node, &value, err));
+    if (reads_rows(value)) {
+        return script_error(err, WEFT_INVALID, node,
+                            "this must be the same for all rows, so it cannot use a column");
+    }
+    if (value->kind != RELATION_CONSTANT) {
+        datum result;
+        TRY(interpret_alone(value, &plan->memory, &result, err));
+        value = constant_new(plan, value->type, result);
+    }
+    *out = expression_json(&value->value, 0);
+    return WEFT_OK;
+}
 
 static void write_string(GString *out, const char *text) {
     g_autoptr(GString) escaped = g_string_new(text);

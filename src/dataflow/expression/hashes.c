@@ -72,6 +72,11 @@ static datum checksum(row_call *call) {
     return DATUM_INTEGER((int64_t)crc32_z(0, (const Bytef *)message->str, message->len));
 }
 
+#define BITS_OF(class, method, zero)                                                               \
+    "IF($%1$zu IS NULL, NULL, CAST(reflect('java.lang." class "', '" method                        \
+                                                              "', coalesce($%1$zu, " zero          \
+                                                              ")) AS long))"
+
 // A value as Spark's binary. A number goes by its hexadecimal digits, whose pairs are reversed.
 static bool write_spark_bytes(GString *out, const data_field *type, size_t number) {
     static const char *const integers[] = {
@@ -80,11 +85,8 @@ static bool write_spark_bytes(GString *out, const data_field *type, size_t numbe
         [TYPE_INT16] = "$%zu",
         [TYPE_INT32] = "$%zu",
         [TYPE_INT64] = "$%zu",
-        [TYPE_FLOAT] = "CAST(reflect('java.lang.Float', 'floatToIntBits', coalesce($%1$zu, 0F)) "
-                       "AS int) + IF($%1$zu IS NULL, NULL, 0)",
-        [TYPE_DOUBLE] =
-            "CAST(reflect('java.lang.Double', 'doubleToLongBits', coalesce($%1$zu, 0D)) "
-            "AS long) + IF($%1$zu IS NULL, NULL, 0)",
+        [TYPE_FLOAT] = BITS_OF("Float", "floatToIntBits", "0F"),
+        [TYPE_DOUBLE] = BITS_OF("Double", "doubleToLongBits", "0D"),
         [TYPE_DATE] = "unix_date($%zu)",
         [TYPE_TIMESTAMP] = "unix_micros($%zu)",
         [TYPE_TIMESTAMP_NTZ] = "unix_micros(CAST($%zu AS timestamp))",

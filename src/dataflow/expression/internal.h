@@ -135,6 +135,8 @@ const expression_function *function_find(const char *name);
 MUST_USE weft_status compile_node(const compiler *state, const script_node *node, compiled *out);
 // A spread becomes its one value, or an array.
 MUST_USE weft_status compile_value(const compiler *state, const script_node *node, compiled *out);
+// The same, and fails if the result is too large to run.
+MUST_USE weft_status compile_whole(const compiler *state, const script_node *node, compiled *out);
 // Fails where a value of one row stands outside the aggregate function that it needs.
 MUST_USE weft_status compile_check_row_use(const compiler *state, const char *name);
 
@@ -196,6 +198,8 @@ compiled constant_new(data_plan *plan, const data_field *type, datum value);
 const datum *constant_value(data_plan *plan, compiled value);
 // The call as it stands, or its value if that is constant.
 MUST_USE weft_status operation_new(const call_binding *binding, compiled *out);
+// Whether it is a call that gives another value each time.
+bool operation_is_volatile(compiled value);
 // NULL unless the expression calls this row function.
 const operation *operation_of(compiled value, row_function compute);
 
@@ -282,6 +286,8 @@ MUST_USE weft_status member_compile(const compiler *state, compiled value, const
                                     compiled *out);
 MUST_USE weft_status structure_compile(const compiler *state, const script_node *node,
                                        compiled *out);
+// rows.c: adds an argument that varies, or DuckDB would call a kernel of constants only once.
+MUST_USE weft_status binding_vary(call_binding *binding);
 // lambdas.c
 MUST_USE weft_status variable_compile(const compiler *state, const script_node *node,
                                       compiled *out);

@@ -1,6 +1,6 @@
 // Functions that take an expression over #item and its kin.
 //
-// A body is compiled like any expression, with its variables as marked columns. The parts of it
+// A body is compiled like any expression, with its variables as columns of its own. The parts of it
 // that use none of them become further arguments of the call, so that the engine computes those,
 // and the interpreter runs what is left for each item.
 #include "dataflow/expression/internal.h"
@@ -14,8 +14,6 @@ enum { MOST_BODIES = 2, ACCUMULATOR_WIDENINGS = 4 };
 typedef struct {
     compiled bodies[MOST_BODIES];
 } closure;
-
-static const char variable_mark;
 
 static datum *new_slots(const row_call *call) {
     datum *slots = row_items(call, LAMBDA_MOST_VARIABLES + call->count);
@@ -145,13 +143,8 @@ weft_status variable_compile(const compiler *state, const script_node *node, com
     return error_hint(state->err, "map, filter, reduce and their kin give one to their expression");
 }
 
-static int variable_index(const lambda_scope *scope, compiled value) {
-    for (int i = 0; i < LAMBDA_MOST_VARIABLES; i++) {
-        if (value == scope->values[i]) {
-            return i;
-        }
-    }
-    return -1;
+static bool is_variable(const lambda_scope *scope, compiled value) {
+    return value == scope->values[0] || value == scope->values[1];
 }
 
 typedef struct {
@@ -160,28 +153,27 @@ typedef struct {
     GHashTable *closed; // Parts may be shared, so each is looked at once.
 } closing;
 
-static compiled new_slot(data_plan *plan, const data_field *type, size_t slot, const void *mark) {
-    return relation_expression_new(
-        plan, (relation_expression){RELATION_COLUMN, type, slot, .data = mark});
+static compiled new_slot(data_plan *plan, const data_field *type, size_t slot) {
+    return relation_expression_new(plan, (relation_expression){RELATION_COLUMN, type, slot});
 }
 
 static compiled capture(call_binding *binding, compiled value) {
     binding_append(binding, value);
-    return new_slot(binding->state->plan, value->type, LAMBDA_MOST_VARIABLES + binding->count - 1,
-                    NULL);
+    return new_slot(binding->state->plan, value->type, LAMBDA_MOST_VARIABLES + binding->count - 1);
 }
 
 // The part as the interpreter runs it; NULL if it is the same for every item.
 static compiled close_part(closing *work, compiled value) {
     compiled known = NULL;
-    if (variable_index(work->scope, value) >= 0 || value->count == 0) {
-        return variable_index(work->scope, value) >= 0 ? value : NULL;
+    if (is_variable(work->scope, value)) {
+        return value;
     }
     if (g_hash_table_lookup_extended(work->closed, value, NULL, (void **)&known)) {
         return known;
     }
     g_autofree compiled *arguments = g_new0(compiled, value->count);
-    bool varies = false;
+    bool varies = operation_is_volatile(value);
+    work->binding->function.flags |= varies ? VOLATILE : 0;
     for (size_t i = 0; i < value->count; i++) {
         arguments[i] = close_part(work, value->arguments[i]);
         varies |= arguments[i] != NULL;
@@ -269,7 +261,7 @@ static weft_status begin(lambda_call *call, const compiler *state,
 
 static void declare(lambda_call *call, size_t index, const char *name, const data_field *type) {
     call->scope.names[index] = name;
-    call->scope.values[index] = new_slot(call->binding.state->plan, type, index, &variable_mark);
+    call->scope.values[index] = new_slot(call->binding.state->plan, type, index);
 }
 
 // `word` is the type that it must have, as in a signature.
@@ -279,7 +271,7 @@ static weft_status compile_body(const lambda_call *call, size_t argument, const 
     inner.lambda = &call->scope;
     const script_node *node = inner.node->children[argument];
     compiled arguments[MOST_BODIES + 2] = {0};
-    TRY(compile_value(&inner, node, &arguments[argument]));
+    TRY(compile_whole(&inner, node, &arguments[argument]));
     call_binding check = {&inner, call->binding.function, argument + 1, arguments};
     TRY(binding_argument(&check, argument, word));
     *out = arguments[argument];
@@ -298,6 +290,9 @@ static void add_body(lambda_call *call, size_t index, compiled body) {
 
 static weft_status end(lambda_call *call, const data_field *type, compiled *out) {
     call->binding.type = type;
+    if (call->binding.function.flags & VOLATILE) {
+        TRY(binding_vary(&call->binding));
+    }
     call->binding.function.spark_sql = call->is_spelled ? call->spark_sql->str : NULL;
     return operation_new(&call->binding, out);
 }

@@ -204,3 +204,9 @@ const operation *operation_of(compiled value, row_function compute) {
     const operation *found = value->kernel == interpreter_kernel ? value->data : NULL;
     return found && found->function.compute == compute ? found : NULL;
 }
+
+bool operation_is_volatile(compiled value) {
+    bool is_own = value->kernel == interpreter_kernel ||
+                  (value->kind == RELATION_CALL && !value->kernel && value->data);
+    return is_own && ((const operation *)value->data)->function.flags & VOLATILE;
+}

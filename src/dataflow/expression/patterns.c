@@ -7,9 +7,9 @@ static weft_status make_regex(const row_call *call, void **out, weft_error *err)
 
 static weft_status check_like(const row_call *call, G_GNUC_UNUSED void **out, weft_error *err) {
     byte_span pattern = ARGUMENT(1).text;
-    for (size_t i = 0; i < pattern.length; i++) {
+    for (size_t i = 0; i < pattern.length; i += 1 + (pattern.data[i] == '\\')) {
         if (pattern.data[i] == '\\' &&
-            (++i == pattern.length || !strchr("_%\\", pattern.data[i]))) {
+            (i + 1 == pattern.length || !strchr("_%\\", pattern.data[i + 1]))) {
             return error_set(err, WEFT_INVALID,
                              "in the pattern '%.*s', a backslash may stand only before _, %% or \\",
                              (int)pattern.length, pattern.data);

@@ -107,19 +107,22 @@ static datum any_fraction(G_GNUC_UNUSED row_call *call) {
     return DATUM_REAL(0);
 }
 
-// DuckDB would call a kernel of constants once for all rows, so it gets an argument that varies.
-static weft_status bind_counted(call_binding *binding) {
+weft_status binding_vary(call_binding *binding) {
     static const expression_function varying = {"random",   "() double", .compute = any_fraction,
                                                 "random()", "0D",        .flags = VOLATILE};
-    data_plan *plan = binding->state->plan;
     compiled argument = NULL;
     TRY(call_function(binding->state, &varying, NULL, 0, &argument));
+    binding_append(binding, argument);
+    return WEFT_OK;
+}
+
+static weft_status bind_counted(call_binding *binding) {
+    data_plan *plan = binding->state->plan;
     if (binding->count == 0) {
         binding_append(binding, expression_integer(plan, TYPE_INT64, g_random_int()));
     }
-    binding_append(binding, argument);
     binding->prepared = ARENA_NEW(&plan->memory, atomic_uint_fast64_t, 1);
-    return WEFT_OK;
+    return binding_vary(binding);
 }
 
 static weft_status bind_partition(call_binding *binding) {

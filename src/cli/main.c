@@ -198,7 +198,6 @@ int main(int argc, char **argv) {
     cli_call call = {0};
     weft_status status = dispatch(argc - 1, argv + 1, &call, &err);
     warehouse_close_files(NULL);
-    warehouse_close_files(NULL);
     if (status == WEFT_OK) {
         return call.failed ? EXIT_FAILED : EXIT_SUCCESS;
     }

@@ -4,6 +4,7 @@
 #include "net/net.h"
 #include "pipeline/pipeline.h"
 #include "testing/internal.h"
+#include "warehouse/warehouse.h"
 
 #include <string.h>
 
@@ -160,6 +161,7 @@ static json_object *new_result(const testing_suite *suite, const char *path) {
 }
 
 static void remove_folder(const char *folder, const weft_task *like) {
+    warehouse_close_files(folder);
     g_autoptr(weft_task) task = task_new_root(*task_get_limits(like)); // After Ctrl-C too.
     g_autoptr(storage) store = NULL;
     g_auto(weft_error) err = {0};

@@ -18,14 +18,22 @@ static weft_status put_note(statement_run *run, const json_object *details, weft
     return store_commit(store, err);
 }
 
-static weft_status run_scripts(warehouse_session *session, const GPtrArray *scripts,
-                               weft_error *err) {
-    for (guint i = 0; i < scripts->len; i++) {
-        TRY(warehouse_run(session, scripts->pdata[i], NULL, err));
+static weft_status run_script(warehouse_session *session, const deploy_script *script,
+                              weft_error *err) {
+    if (warehouse_run(session, &script->base, NULL, err) != WEFT_OK) {
+        return deploy_locate(script, err);
     }
     return session->transaction_count == 0
                ? WEFT_OK
-               : error_set(err, WEFT_INVALID, "the script leaves a transaction open");
+               : error_set(err, WEFT_INVALID, "%s leaves a transaction open", script->base.file);
+}
+
+static weft_status run_scripts(warehouse_session *session, const GPtrArray *scripts,
+                               weft_error *err) {
+    for (guint i = 0; i < scripts->len; i++) {
+        TRY(run_script(session, scripts->pdata[i], err));
+    }
+    return WEFT_OK;
 }
 
 static weft_status apply_and_note(statement_run *run, const deploy_project *project,
@@ -61,10 +69,9 @@ static weft_status run_setup(statement_run *run, weft_error *err) {
     g_autoptr(json_object) variables = json_object_new_object();
     json_merge(variables, json_member(run->session->binding, "variables"));
     JSON_EACH_ITEM (file, json_member(run->session->binding, "setup")) {
-        g_autoptr(GString) text = g_string_new(NULL);
-        TRY(deploy_read_script(json_object_get_string(file), variables, text, err));
-        warehouse_script script = {text->str, json_object_get_string(file)};
-        TRY(run_scripts(run->session, &(GPtrArray){(void *[]){&script}, 1}, err));
+        const deploy_script *script = NULL;
+        TRY(deploy_read_script(json_object_get_string(file), variables, run->memory, &script, err));
+        TRY(run_script(run->session, script, err));
     }
     return WEFT_OK;
 }

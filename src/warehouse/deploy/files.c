@@ -65,11 +65,16 @@ static void follow_line(const char *line, line_state *state) {
     }
 }
 
-static weft_status read_script(const char *path, json_object *variables, int depth, GString *out,
-                               weft_error *err);
+typedef struct {
+    json_object *variables;
+    GString *text;
+    GArray *origins;
+} script_reader;
 
-static weft_status obey(const char *path, char *directive, json_object *variables, int depth,
-                        GString *out, weft_error *err) {
+static weft_status read_script(script_reader *reader, const char *path, int depth, weft_error *err);
+
+static weft_status obey(script_reader *reader, const char *path, char *directive, int depth,
+                        weft_error *err) {
     size_t length = strcspn(directive, " \t");
     char *rest = g_strstrip(directive + length + (directive[length] != 0));
     directive[length] = '\0';
@@ -77,20 +82,20 @@ static weft_status obey(const char *path, char *directive, json_object *variable
         g_autofree char *folder = g_path_get_dirname(path);
         g_autofree char *other =
             g_canonicalize_filename(g_strdelimit(unquote(rest), "\\", '/'), folder);
-        return read_script(other, variables, depth + 1, out, err);
+        return read_script(reader, other, depth + 1, err);
     }
     if (g_ascii_strcasecmp(directive, ":setvar") == 0) {
         g_autofree char *name = g_strndup(rest, strcspn(rest, " \t"));
-        json_set_text(variables, name, unquote(rest + strlen(name)));
+        json_set_text(reader->variables, name, unquote(rest + strlen(name)));
     } else if (g_ascii_strcasecmp(directive, ":on") != 0) {
         return error_set(err, WEFT_UNSUPPORTED, "weft has no sqlcmd directive %s", directive);
     }
     return WEFT_OK;
 }
 
-static weft_status read_script(const char *path, json_object *variables, int depth, GString *out,
+static weft_status read_script(script_reader *reader, const char *path, int depth,
                                weft_error *err) {
-    if (depth > DEEPEST_INCLUDE || out->len > LONGEST_SCRIPT) {
+    if (depth > DEEPEST_INCLUDE || reader->text->len > LONGEST_SCRIPT) {
         return error_set(err, WEFT_LIMIT, "scripts include one another too deeply, or past 256 MB");
     }
     g_autofree char *found = find_file(path);
@@ -100,22 +105,42 @@ static weft_status read_script(const char *path, json_object *variables, int dep
     g_autoptr(GString) line = g_string_new(NULL);
     line_state state = {0};
     for (size_t i = 0; lines[i]; i++) {
-        substitute(lines[i], variables, g_string_truncate(line, 0));
+        substitute(lines[i], reader->variables, g_string_truncate(line, 0));
         char *start = line->str + strspn(line->str, " \t");
         if (*start != ':' || !g_ascii_isalpha(start[1]) || state.comments || state.in_string) {
             follow_line(line->str, &state);
-            g_string_append(out, line->str);
-        } else if (obey(found, g_strchomp(start), variables, depth, out, err) != WEFT_OK) {
+            g_string_append_printf(reader->text, "%s\n", line->str);
+            source_place origin = {(char *)g_intern_string(found), (int64_t)i + 1};
+            g_array_append_val(reader->origins, origin);
+        } else if (obey(reader, found, g_strchomp(start), depth, err) != WEFT_OK) {
             return error_at(err, found, (int64_t)i + 1, 0);
         }
-        g_string_append(out, lines[i + 1] ? "\n" : "");
     }
     return WEFT_OK;
 }
 
-weft_status deploy_read_script(const char *path, json_object *variables, GString *out,
-                               weft_error *err) {
-    return read_script(path, variables, 0, out, err);
+weft_status deploy_read_script(const char *path, json_object *variables, arena *memory,
+                               const deploy_script **out, weft_error *err) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GArray) origins = g_array_sized_new(FALSE, FALSE, sizeof(source_place), 1);
+    TRY(read_script(&(script_reader){variables, text, origins}, path, 0, err));
+    deploy_script script = {
+        {arena_copy(memory, text->str, text->len), g_intern_string(path)},
+        origins->len,
+        (void *)arena_copy(memory, origins->data, origins->len * sizeof(source_place))};
+    *out = (void *)arena_copy(memory, &script, sizeof script);
+    return WEFT_OK;
+}
+
+weft_status deploy_locate(const deploy_script *script, weft_error *err) {
+    source_place *place = &err->where;
+    if (g_strcmp0(place->file, script->base.file) == 0 && place->line > 0 &&
+        script->line_count > 0) {
+        source_place origin = script->origins[MIN((size_t)place->line, script->line_count) - 1];
+        g_free(place->file);
+        *place = (source_place){g_strdup(origin.file), origin.line, place->column};
+    }
+    return err->code;
 }
 
 static bool is_listed(const json_object *patterns, const char *path) {

@@ -2,17 +2,25 @@
 #include "warehouse/deploy/internal.h"
 
 typedef struct {
-    const char *file;
+    const warehouse_script *script;
+    const deploy_script *origins; // May be NULL.
     warehouse_finding_handler report;
     void *data;
 } inspection;
+
+static void report_at(const inspection *self, int64_t line, int64_t column, weft_error *problem) {
+    error_at(problem, self->script->file, line, column);
+    if (self->origins) {
+        deploy_locate(self->origins, problem);
+    }
+    self->report(self->data, problem);
+}
 
 static void report_lack(const inspection *self, tsql_place place, const char *kind,
                         const char *name) {
     g_auto(weft_error) problem = {0};
     error_describe(&problem, WEFT_UNSUPPORTED, "weft's T-SQL has no %s%s", kind, name);
-    error_at(&problem, self->file, place.line, place.column);
-    self->report(self->data, &problem);
+    report_at(self, place.line, place.column, &problem);
 }
 
 static void inspect_statement(void *self, const tsql_statement *statement) {
@@ -31,31 +39,33 @@ static void inspect_source(void *self, const tsql_source *source) {
 }
 
 static void inspect_expression(void *self, const tsql_expression *node) {
-    static const char *const clauses[] = {"ROLLUP",      "CUBE",     "GROUPING SETS", "GROUPING",
-                                          "GROUPING_ID", "IDENTITY", NULL};
+    static const char *const clauses[] = {
+        "ROLLUP", "CUBE", "GROUPING SETS", "GROUPING", "GROUPING_ID", "IDENTITY", NULL};
     if (node->kind == TSQL_CALL && !node->name.schema && !g_strv_contains(clauses, node->text) &&
         !bind_is_aggregate(node) && !scalar_function_is_known(node->text)) {
         report_lack(self, node->place, "function ", node->text);
     }
 }
 
-void warehouse_inspect(const warehouse_script *script, warehouse_finding_handler report,
-                       void *data) {
+static void inspect(inspection *self) {
     g_auto(arena) memory = {0};
     g_auto(weft_error) problem = {0};
     tsql_batch *batch = NULL;
-    if (tsql_parse(script->text, &memory, &batch, &problem) != WEFT_OK) {
-        error_at(&problem, script->file, problem.where.line, problem.where.column);
-        report(data, &problem);
+    if (tsql_parse(self->script->text, &memory, &batch, &problem) != WEFT_OK) {
+        report_at(self, problem.where.line, problem.where.column, &problem);
         return;
     }
-    tsql_visitor visitor = {inspect_statement, inspect_source, inspect_expression,
-                            &(inspection){script->file, report, data}};
+    tsql_visitor visitor = {inspect_statement, inspect_source, inspect_expression, self};
     for (; batch; batch = batch->next) {
         for (const tsql_statement *each = batch->statements; each; each = each->next) {
             tsql_visit_statement(each, &visitor);
         }
     }
+}
+
+void warehouse_inspect(const warehouse_script *script, warehouse_finding_handler report,
+                       void *data) {
+    inspect(&(inspection){script, NULL, report, data});
 }
 
 void warehouse_inspect_project(const json_object *binding, warehouse_finding_handler report,
@@ -70,6 +80,7 @@ void warehouse_inspect_project(const json_object *binding, warehouse_finding_han
     g_ptr_array_extend(scripts, project.before, NULL, NULL);
     g_ptr_array_extend(scripts, project.after, NULL, NULL);
     for (guint i = 0; i < scripts->len; i++) {
-        warehouse_inspect(scripts->pdata[i], report, data);
+        const deploy_script *script = scripts->pdata[i];
+        inspect(&(inspection){&script->base, script, report, data});
     }
 }

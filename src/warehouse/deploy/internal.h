@@ -14,6 +14,12 @@ typedef enum {
     STAGE_REST,
 } deploy_stage;
 
+typedef struct {
+    warehouse_script base;
+    size_t line_count;
+    const source_place *origins; // Of each line.
+} deploy_script;
+
 // One statement of a project.
 typedef struct {
     const tsql_statement *syntax;
@@ -26,7 +32,7 @@ typedef struct {
 typedef struct {
     arena memory;
     GPtrArray *steps;         // In the order in which to run them.
-    GPtrArray *before;        // Of warehouse_script.
+    GPtrArray *before;        // Of deploy_script.
     GPtrArray *after;         // The same.
     json_object *definitions; // Keys to a digest of their statements.
     char *fingerprint;        // Of all the text.
@@ -34,8 +40,10 @@ typedef struct {
 
 // files.c
 // Reads a script, with sqlcmd's :r, :setvar and $(name), for which it may change `variables`.
-MUST_USE weft_status deploy_read_script(const char *path, json_object *variables, GString *out,
-                                        weft_error *err);
+MUST_USE weft_status deploy_read_script(const char *path, json_object *variables, arena *memory,
+                                        const deploy_script **out, weft_error *err);
+// Moves an error from its line of the text to the file and line that this came from.
+weft_status deploy_locate(const deploy_script *script, weft_error *err);
 // Paths from the project's folder, sorted.
 GPtrArray *deploy_list_files(const json_object *settings);
 

@@ -26,13 +26,11 @@ typedef struct {
 static weft_status read_file(project_reader *reader, const char *relative, GPtrArray *scripts,
                              weft_error *err) {
     g_autofree char *path = g_canonicalize_filename(relative, reader->folder);
-    g_autoptr(GString) text = g_string_new(NULL);
-    TRY(deploy_read_script(path, reader->variables, text, err));
-    g_checksum_update(reader->digest, (guchar *)text->str, (gssize)text->len + 1);
-    warehouse_script *script = ARENA_NEW(&reader->project->memory, warehouse_script, 1);
-    *script =
-        (warehouse_script){keep_text(reader->project, text->str), keep_text(reader->project, path)};
-    g_ptr_array_add(scripts, script);
+    const deploy_script *script = NULL;
+    TRY(deploy_read_script(path, reader->variables, &reader->project->memory, &script, err));
+    g_checksum_update(reader->digest, (const guchar *)script->base.text,
+                      (gssize)strlen(script->base.text) + 1);
+    g_ptr_array_add(scripts, (void *)script);
     return WEFT_OK;
 }
 

@@ -46,7 +46,7 @@ VALUES = {
     "iif(uuid() == '', round(1.5, 0, 8), 0)": 0,
     "toString([1e7, 0.001, 1e-4, -0.0, 100f])": "[1.0E7,0.001,1.0E-4,-0.0,100.0]",
     "toDecimal('1.234,5', '#,##0.0', 'de')": 1234.5,
-    "toBinary(258)": [0, 0, 1, 2],
+    "hex(toBinary(258))": "00000102",
     # Text.
     "escape('a\"é/\\n😀', 'json')": 'a\\"\\u00E9\\/\\n\\uD83D\\uDE00',
     "escape('<é\\'>', 'html') + escape('<é\\'>', 'xml')": "&lt;&eacute;'&gt;&lt;é&apos;&gt;",

@@ -210,7 +210,8 @@ static datum unescape(row_call *call) {
     for (size_t i = 0; i < ARGUMENT(0).text.length;) {
         size_t length = 0;
         if (style->specials && text[i] == '\\') {
-            length = MAX(java_append_escape(out, text + i), 1);
+            length = java_append_escape(out, text + i);
+            length += length == 0; // Any other backslash is dropped.
         } else if (!style->specials && text[i] == '&') {
             length = append_entity(out, text + i, style);
         }

@@ -88,8 +88,8 @@ void database_add_table(json_object *tables, const char *schema, const char *nam
 void sql_write_parameter_type(GString *sql, const sql_parameter *parameter);
 // Streams the rows that a procedure gives.
 MUST_USE weft_status procedure_query(database *connection, const char *name,
-                                     const json_object *parameters, row_reader **out,
-                                     weft_error *err);
+                                     const json_object *parameters, bool for_display,
+                                     row_reader **out, weft_error *err);
 
 // The queries that together read what `settings` ask for. `query` may be NULL, or else `table`.
 MUST_USE weft_status partitions_plan(database *connection, const char *table, const char *query,

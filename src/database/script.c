@@ -397,9 +397,10 @@ weft_status database_call(database *connection, const char *procedure,
 }
 
 weft_status procedure_query(database *connection, const char *name, const json_object *parameters,
-                            row_reader **out, weft_error *err) {
+                            bool for_display, row_reader **out, weft_error *err) {
     g_auto(statement_draft) draft = draft_new(connection);
     TRY(write_call(&draft, name, parameters, err));
-    sql_statement statement = {.sql = draft.sql->str, .parameters = draft.bound};
+    sql_statement statement = {
+        .sql = draft.sql->str, .parameters = draft.bound, .for_display = for_display};
     return connection->driver->query(connection, &statement, out, err);
 }

@@ -89,7 +89,8 @@ weft_status database_open_reader(database *connection, const json_object *table,
     const char *procedure = json_text(settings, "sqlReaderStoredProcedureName", "");
     if (*procedure && !find_query(settings)) {
         TRY(procedure_query(connection, procedure,
-                            json_member(settings, "storedProcedureParameters"), out, err));
+                            json_member(settings, "storedProcedureParameters"),
+                            json_flag(settings, "forDisplay", false), out, err));
     } else {
         TRY(open_queries(connection, table, settings, isolation, out, err));
     }

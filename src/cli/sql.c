@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "database/database.h"
 #include "lakehouse/lakehouse.h"
+#include "warehouse/warehouse.h"
 
 #include <editline/readline.h>
 #include <signal.h>
@@ -17,13 +18,14 @@ enum { HISTORY_LINES = 1000 };
 static struct {
     char *on;
     char *file;
-    gboolean csv;
+    gboolean csv, functions;
 } given;
 
 static const GOptionEntry options[] = {
     {"on", 0, 0, G_OPTION_ARG_FILENAME, &given.on, "Run the connection's own SQL there", "NAME"},
     {"file", 'f', 0, G_OPTION_ARG_FILENAME, &given.file, "Read the query from a file", "FILE"},
     {"csv", 0, 0, G_OPTION_ARG_NONE, &given.csv, "Print the rows as CSV", NULL},
+    {"functions", 0, 0, G_OPTION_ARG_NONE, &given.functions, "List T-SQL's functions", NULL},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -145,6 +147,12 @@ static void run_prompt(const sql_target *target) {
 }
 
 static weft_status run_sql(cli_call *call, weft_error *err) {
+    if (given.functions) {
+        g_autoptr(GString) page = g_string_new(NULL);
+        scalar_write_reference(page);
+        fputs(page->str, stdout);
+        return WEFT_OK;
+    }
     if (given.csv && call->json) {
         return error_set(err, WEFT_USAGE, "give either --csv or --json");
     }

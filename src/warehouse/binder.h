@@ -219,7 +219,3 @@ const char *scalar_object_code(const catalog_object *object);
 // Appends a message with arguments, as RAISERROR and FORMATMESSAGE write it.
 void scalar_format_message(GString *out, const char *format, const tsql_value *arguments,
                            size_t count);
-// Whether weft has a built-in function, aggregate or @@ variable of this name, in capitals.
-bool scalar_function_is_known(const char *name);
-// Appends a reference of them all, in Markdown.
-void scalar_write_reference(GString *out);

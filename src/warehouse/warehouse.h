@@ -66,3 +66,8 @@ void warehouse_inspect(const warehouse_script *script, warehouse_finding_handler
                        void *data);
 void warehouse_inspect_project(const json_object *binding, warehouse_finding_handler report,
                                void *data);
+
+// Whether weft has a built-in function, aggregate or @@ variable of this name, in capitals.
+bool scalar_function_is_known(const char *name);
+// Appends a reference of them all, in Markdown.
+void scalar_write_reference(GString *out);

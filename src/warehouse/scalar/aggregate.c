@@ -58,8 +58,10 @@ static weft_status check_over(const aggregate_call *call) {
                    : WEFT_OK;
     }
     if (rule == OVER_NEVER) {
-        return REFUSE(call->err, 4113, "The function '%s' is not a valid windowing function, and "
-                                       "cannot be used with the OVER clause.", name);
+        return REFUSE(call->err, 4113,
+                      "The function '%s' is not a valid windowing function, and "
+                      "cannot be used with the OVER clause.",
+                      name);
     }
     if (call->syntax->distinct) {
         return REFUSE(call->err, 10759, "Use of DISTINCT is not allowed with the OVER clause.");
@@ -125,10 +127,9 @@ static weft_status bind_count(const aggregate_call *call, term **out) {
     term *value = call->arguments[0];
     const char *inside =
         !value ? "*"
-               : term_text(call->run,
-                           call->syntax->distinct || call->function->over == OVER_NEVER
-                               ? term_equality_key(call->run, value)
-                               : value);
+               : term_text(call->run, call->syntax->distinct || call->function->over == OVER_NEVER
+                                          ? term_equality_key(call->run, value)
+                                          : value);
     const char *name = call->function->sql;
     inside = call->function->over == OVER_NEVER ? statement_print(call->run, "DISTINCT %s", inside)
                                                 : inside;
@@ -145,12 +146,12 @@ static weft_status require_number(const aggregate_call *call, term *value) {
 }
 
 static tsql_type sum_type(tsql_type type) {
-    return type.kind < TSQL_TYPE_INT         ? SQL_TYPE(INT)
-           : type_is_money(type)             ? SQL_TYPE(MONEY)
-           : type_is_real(type)              ? SQL_TYPE(FLOAT)
-           : type.kind != TSQL_TYPE_DECIMAL ? type
-                                             : SQL_TYPE(DECIMAL, .size = DECIMAL_LARGEST_PRECISION,
-                                                        .scale = type.scale);
+    return type.kind < TSQL_TYPE_INT ? SQL_TYPE(INT)
+           : type_is_money(type)     ? SQL_TYPE(MONEY)
+           : type_is_real(type)      ? SQL_TYPE(FLOAT)
+           : type.kind != TSQL_TYPE_DECIMAL
+               ? type
+               : SQL_TYPE(DECIMAL, .size = DECIMAL_LARGEST_PRECISION, .scale = type.scale);
 }
 
 static weft_status bind_sum(const aggregate_call *call, term **out) {
@@ -235,8 +236,9 @@ static weft_status bind_string_agg(const aggregate_call *call, term **out) {
     }
     TRY(term_as_text(run, separator, false, &separator, call->err));
     if (separator->kind != TERM_CONSTANT) {
-        return REFUSE(call->err, 8733, "Separator parameter for STRING_AGG must be a string "
-                                       "literal or variable.");
+        return REFUSE(call->err, 8733,
+                      "Separator parameter for STRING_AGG must be a string "
+                      "literal or variable.");
     }
     TRY(join_texts(call, value, term_is_known(separator) ? term_text(run, separator) : "''", out));
     if (value->type.size != TSQL_MAX_SIZE) {
@@ -271,8 +273,9 @@ static weft_status bind_rank(const aggregate_call *call, term **out) {
 }
 
 static weft_status compute_offset(const row_call *call) {
-    return call->in[0].integer < 0 ? BAD_VALUE(call->err, 8730, "Offset parameter for Lag and Lead "
-                                                                "functions cannot be a negative value.")
+    return call->in[0].integer < 0 ? BAD_VALUE(call->err, 8730,
+                                               "Offset parameter for Lag and Lead "
+                                               "functions cannot be a negative value.")
                                    : give_integer(call, call->in[0].integer);
 }
 
@@ -285,9 +288,9 @@ static weft_status bind_other_row(const aggregate_call *call, term **out) {
         TRY(term_convert(call->run, arguments[i], i == 1 ? SQL_TYPE(BIGINT) : type,
                          CONVERT_IMPLICITLY, &value, call->err));
         if (i == 1) {
-            value = term_make(call->run, (scalar_term){.type = value->type,
-                                                       .compute = compute_offset,
-                                                       OPERANDS(value)});
+            value = term_make(
+                call->run,
+                (scalar_term){.type = value->type, .compute = compute_offset, OPERANDS(value)});
         }
         g_string_append_printf(inside, ", %s", term_text(call->run, value));
     }
@@ -300,16 +303,19 @@ static weft_status bind_percentile(const aggregate_call *call, term **out) {
     statement_run *run = call->run;
     const tsql_order *order = call->syntax->within_group;
     if (!order || order->next) {
-        return REFUSE(call->err, 10754, "The function '%s' must have a WITHIN GROUP clause with "
-                                        "exactly one expression.", call->function->name);
+        return REFUSE(call->err, 10754,
+                      "The function '%s' must have a WITHIN GROUP clause with "
+                      "exactly one expression.",
+                      call->function->name);
     }
     term *fraction = NULL;
     term *value = NULL;
     TRY(term_convert(run, call->arguments[0], SQL_TYPE(FLOAT), CONVERT_IMPLICITLY, &fraction,
                      call->err));
     if (!term_is_known(fraction) || fraction->value.real < 0 || fraction->value.real > 1) {
-        return REFUSE(call->err, 8727, "Input parameter of percentile function must be a constant "
-                                       "in the range [0, 1].");
+        return REFUSE(call->err, 8727,
+                      "Input parameter of percentile function must be a constant "
+                      "in the range [0, 1].");
     }
     TRY(term_bind(call->scope, order->value, &value, call->err));
     if (call->function->result == TSQL_TYPE_FLOAT) {
@@ -321,45 +327,69 @@ static weft_status bind_percentile(const aggregate_call *call, term **out) {
     // DuckDB counts a negative fraction from the end; it has no way to say that of zero.
     double from_start = fraction->value.real;
     from_start = !order->descending ? from_start : from_start > 0 ? -from_start : 1;
-    const char *place = term_text(run, term_constant(run, (tsql_value){fraction->type, .real = from_start}));
+    const char *place =
+        term_text(run, term_constant(run, (tsql_value){fraction->type, .real = from_start}));
     if (!type_is_text(value->type) && value->type.kind != TSQL_TYPE_GUID) {
-        *out = apply(call, value->type, call->function->sql, statement_print(run, "%s, %s", text, place));
+        *out = apply(call, value->type, call->function->sql,
+                     statement_print(run, "%s, %s", text, place));
         return WEFT_OK;
     }
-    *out = term_raw(run, value->type,
-                    statement_print(run, "(quantile_disc(CASE WHEN %s IS NOT NULL THEN {k: %s, v: %s} END, %s)%s).v",
-                                    text, key, text, place, call->over));
+    *out = term_raw(
+        run, value->type,
+        statement_print(run,
+                        "(quantile_disc(CASE WHEN %s IS NOT NULL THEN {k: %s, v: %s} END, %s)%s).v",
+                        text, key, text, place, call->over));
     return WEFT_OK;
 }
 
 #define GIVES(type) TSQL_TYPE_##type
 static const aggregate aggregates[] = {
-    {"APPROX_COUNT_DISTINCT", "any", bind_count, "count", GIVES(BIGINT), OVER_NEVER, "Counts distinct values, exactly."},
-    {"APPROX_PERCENTILE_CONT", "float", bind_percentile, "quantile_cont", GIVES(FLOAT), OVER_NEVER, "A group's interpolated percentile, exactly."},
-    {"APPROX_PERCENTILE_DISC", "float", bind_percentile, "quantile_disc", GIVES(NULL), OVER_NEVER, "A group's value at a percentile, exactly."},
+    {"APPROX_COUNT_DISTINCT", "any", bind_count, "count", GIVES(BIGINT), OVER_NEVER,
+     "Counts distinct values, exactly."},
+    {"APPROX_PERCENTILE_CONT", "float", bind_percentile, "quantile_cont", GIVES(FLOAT), OVER_NEVER,
+     "A group's interpolated percentile, exactly."},
+    {"APPROX_PERCENTILE_DISC", "float", bind_percentile, "quantile_disc", GIVES(NULL), OVER_NEVER,
+     "A group's value at a percentile, exactly."},
     {"AVG", "number", bind_average, .doc = "The mean. That of integers is an integer."},
-    {"CHECKSUM_AGG", "int", bind_statistic, "bit_xor", GIVES(INT), .doc = "The exclusive or of all values."},
-    {"COUNT", "any", bind_count, "count", GIVES(INT), .doc = "Counts rows, or values that are not null."},
+    {"CHECKSUM_AGG", "int", bind_statistic, "bit_xor", GIVES(INT),
+     .doc = "The exclusive or of all values."},
+    {"COUNT", "any", bind_count, "count", GIVES(INT),
+     .doc = "Counts rows, or values that are not null."},
     {"COUNT_BIG", "any", bind_count, "count", GIVES(BIGINT), .doc = "COUNT, as a bigint."},
-    {"CUME_DIST", "", bind_rank, "cume_dist", GIVES(FLOAT), OVER_ORDERED, "The share of rows up to this one's peers."},
-    {"DENSE_RANK", "", bind_rank, "dense_rank", GIVES(BIGINT), OVER_ORDERED, "The rank, without gaps."},
-    {"FIRST_VALUE", "any", bind_other_row, "first_value", .over = OVER_FRAMED, "The frame's first value."},
+    {"CUME_DIST", "", bind_rank, "cume_dist", GIVES(FLOAT), OVER_ORDERED,
+     "The share of rows up to this one's peers."},
+    {"DENSE_RANK", "", bind_rank, "dense_rank", GIVES(BIGINT), OVER_ORDERED,
+     "The rank, without gaps."},
+    {"FIRST_VALUE", "any", bind_other_row, "first_value", .over = OVER_FRAMED,
+     "The frame's first value."},
     {"JSON_ARRAYAGG", "any", bind_json, "[]", .doc = "The values as a JSON array."},
-    {"JSON_OBJECTAGG", "text, any", bind_json, "{}", .doc = "The keys and values as a JSON object."},
-    {"LAG", "any, bigint?, any?", bind_other_row, "lag", .over = OVER_ORDERED, "An earlier row's value, or a default."},
-    {"LAST_VALUE", "any", bind_other_row, "last_value", .over = OVER_FRAMED, "The frame's last value."},
-    {"LEAD", "any, bigint?, any?", bind_other_row, "lead", .over = OVER_ORDERED, "A later row's value, or a default."},
+    {"JSON_OBJECTAGG", "text, any", bind_json, "{}",
+     .doc = "The keys and values as a JSON object."},
+    {"LAG", "any, bigint?, any?", bind_other_row, "lag", .over = OVER_ORDERED,
+     "An earlier row's value, or a default."},
+    {"LAST_VALUE", "any", bind_other_row, "last_value", .over = OVER_FRAMED,
+     "The frame's last value."},
+    {"LEAD", "any, bigint?, any?", bind_other_row, "lead", .over = OVER_ORDERED,
+     "A later row's value, or a default."},
     {"MAX", "any", bind_extreme, "max", .doc = "The greatest value."},
     {"MIN", "any", bind_extreme, "min", .doc = "The least value."},
-    {"NTILE", "bigint", bind_rank, "ntile", GIVES(BIGINT), OVER_ORDERED, "Which of so many equal groups holds the row."},
-    {"PERCENT_RANK", "", bind_rank, "percent_rank", GIVES(FLOAT), OVER_ORDERED, "The rank, from 0 to 1."},
-    {"PERCENTILE_CONT", "float", bind_percentile, "quantile_cont", GIVES(FLOAT), OVER_UNORDERED, "A partition's interpolated percentile."},
-    {"PERCENTILE_DISC", "float", bind_percentile, "quantile_disc", GIVES(NULL), OVER_UNORDERED, "A partition's value at a percentile."},
+    {"NTILE", "bigint", bind_rank, "ntile", GIVES(BIGINT), OVER_ORDERED,
+     "Which of so many equal groups holds the row."},
+    {"PERCENT_RANK", "", bind_rank, "percent_rank", GIVES(FLOAT), OVER_ORDERED,
+     "The rank, from 0 to 1."},
+    {"PERCENTILE_CONT", "float", bind_percentile, "quantile_cont", GIVES(FLOAT), OVER_UNORDERED,
+     "A partition's interpolated percentile."},
+    {"PERCENTILE_DISC", "float", bind_percentile, "quantile_disc", GIVES(NULL), OVER_UNORDERED,
+     "A partition's value at a percentile."},
     {"RANK", "", bind_rank, "rank", GIVES(BIGINT), OVER_ORDERED, "The rank, with gaps after ties."},
-    {"ROW_NUMBER", "", bind_rank, "row_number", GIVES(BIGINT), OVER_ORDERED, "The row's number, from 1."},
-    {"STDEV", "number", bind_statistic, "stddev_samp", GIVES(FLOAT), .doc = "A sample's standard deviation."},
-    {"STDEVP", "number", bind_statistic, "stddev_pop", GIVES(FLOAT), .doc = "A population's standard deviation."},
-    {"STRING_AGG", "text, text", bind_string_agg, .over = OVER_NEVER, "The values, joined by a separator."},
+    {"ROW_NUMBER", "", bind_rank, "row_number", GIVES(BIGINT), OVER_ORDERED,
+     "The row's number, from 1."},
+    {"STDEV", "number", bind_statistic, "stddev_samp", GIVES(FLOAT),
+     .doc = "A sample's standard deviation."},
+    {"STDEVP", "number", bind_statistic, "stddev_pop", GIVES(FLOAT),
+     .doc = "A population's standard deviation."},
+    {"STRING_AGG", "text, text", bind_string_agg, .over = OVER_NEVER,
+     "The values, joined by a separator."},
     {"SUM", "number", bind_sum, .doc = "The total. That of ints must fit an int."},
     {"VAR", "number", bind_statistic, "var_samp", GIVES(FLOAT), .doc = "A sample's variance."},
     {"VARP", "number", bind_statistic, "var_pop", GIVES(FLOAT), .doc = "A population's variance."},
@@ -374,7 +404,9 @@ static const aggregate *find_aggregate(const char *name) {
     return NULL;
 }
 
-bool aggregate_is_known(const char *name) { return find_aggregate(name) != NULL; }
+bool aggregate_is_known(const char *name) {
+    return find_aggregate(name) != NULL;
+}
 
 void aggregate_write_reference(GString *out) {
     for (size_t i = 0; i < ARRAY_LENGTH(aggregates); i++) {
@@ -391,8 +423,9 @@ weft_status bind_aggregate(const binder_scope *scope, const tsql_expression *syn
                            const bound_expression **out, weft_error *err) {
     aggregate_call call = {scope, scope->run, syntax, find_aggregate(syntax->text), NULL, "", err};
     if (!call.function || syntax->name.schema) {
-        return REFUSE(err, 4113, "The function '%s' is not a valid windowing function, and cannot "
-                                 "be used with the OVER clause.",
+        return REFUSE(err, 4113,
+                      "The function '%s' is not a valid windowing function, and cannot "
+                      "be used with the OVER clause.",
                       syntax->name.schema ? syntax->name.object : syntax->text);
     }
     TRY(check_argument_count(call.function->name, call.function->parameters, syntax->count, err));
@@ -409,6 +442,7 @@ weft_status bind_aggregate(const binder_scope *scope, const tsql_expression *syn
         call.arguments = ARENA_NEW(call.run->memory, term *, 1);
     } else {
         TRY(term_bind_all(scope, syntax, &call.arguments, err));
+        call.arguments[0] = syntax->count ? term_finite(call.run, call.arguments[0]) : NULL;
     }
     if (syntax->over) {
         TRY(bind_over(&call));

@@ -1,6 +1,8 @@
 // The operators on numbers, text, bits and datetime.
 #include "warehouse/scalar/scalar.h"
 
+#include <math.h>
+
 static const char *operation_name(const char *operation) {
     static const char symbols[] = "+-*/%";
     static const char *const names[] = {"add", "subtract", "multiply", "divide", "modulo"};
@@ -53,6 +55,25 @@ static weft_status compute_real(const row_call *call) {
                            : operation == '-' ? left - right
                            : operation == '*' ? left * right
                                               : left / right);
+}
+
+static weft_status compute_finite(const row_call *call) {
+    return give_real(call, isnan(call->in[0].real) ? INFINITY : call->in[0].real);
+}
+
+term *term_finite(statement_run *run, term *value) {
+    if (!value->may_be_infinite || !value->reads_rows) {
+        return value;
+    }
+    const char *sql = "(CASE WHEN NOT isfinite($1) THEN $0 ELSE $1 END)";
+    scalar_term *checked =
+        term_copy(run, term_make(run, (scalar_term){.type = value->type,
+                                                    .sql = value->is_volatile ? NULL : sql,
+                                                    .compute = compute_finite,
+                                                    .weight = 2 * value->weight,
+                                                    OPERANDS(value)}));
+    checked->may_be_infinite = false;
+    return checked;
 }
 
 // A datetime is a number of days since 1900 to these two.
@@ -136,6 +157,7 @@ static bool choose_method(statement_run *run, char symbol, scalar_term *shape) {
     }
     if (type_is_real(type)) {
         shape->compute = compute_real;
+        shape->may_be_infinite = true;
         return !is_bitwise && symbol != '%';
     }
     shape->sql = NULL;
@@ -153,10 +175,12 @@ weft_status term_arithmetic(statement_run *run, const char *operation, term *lef
     tsql_type common;
     TRY(term_common_type(sides, 2, &common, err));
     if (strcmp(operation, "||") == 0) {
-        return join(run, sides, common.kind > TSQL_TYPE_NVARCHAR || common.kind == TSQL_TYPE_NULL
-                                    ? type_of_text(run, type_is_national(left->type) ||
-                                                            type_is_national(right->type), 1)
-                                    : common, out, err);
+        return join(run, sides,
+                    common.kind > TSQL_TYPE_NVARCHAR || common.kind == TSQL_TYPE_NULL
+                        ? type_of_text(
+                              run, type_is_national(left->type) || type_is_national(right->type), 1)
+                        : common,
+                    out, err);
     }
     if (symbol == '+' && TYPE_IN(common, BINARY, NVARCHAR)) {
         return join(run, sides, common, out, err);
@@ -164,8 +188,8 @@ weft_status term_arithmetic(statement_run *run, const char *operation, term *lef
     common = common.kind == TSQL_TYPE_NULL ? SQL_TYPE(INT) : common;
     bool is_decimal = common.kind == TSQL_TYPE_DECIMAL && !strchr("&|^", symbol);
     scalar_term shape = {.type = common, .option = symbol, .count = 2, .arguments = sides};
-    if ((!is_decimal && !choose_method(run, symbol, &shape)) ||
-        TYPE_IN(left->type, TIME, DATE) || TYPE_IN(right->type, TIME, DATE)) {
+    if ((!is_decimal && !choose_method(run, symbol, &shape)) || TYPE_IN(left->type, TIME, DATE) ||
+        TYPE_IN(right->type, TIME, DATE)) {
         if (type_is_moment(common) && (type_is_number(left->type) || type_is_number(right->type))) {
             term *number = type_is_number(left->type) ? left : right;
             TRY(term_convert(run, number, common, CONVERT_IMPLICITLY, &number, err));
@@ -205,12 +229,13 @@ weft_status term_unary(statement_run *run, char operation, term *value, term **o
         return fail_operand(type, negates ? "minus" : "'~'", err);
     }
     scalar_term *made = term_copy(
-        run, term_make(run, (scalar_term){.type = negates && type.kind == TSQL_TYPE_TINYINT
-                                                      ? SQL_TYPE(SMALLINT)
-                                                      : type,
-                                          .sql = negates ? "(- $1)" : NULL,
-                                          .compute = negates ? compute_negative : compute_complement,
-                                          OPERANDS(value)}));
+        run,
+        term_make(run, (scalar_term){.type = negates && type.kind == TSQL_TYPE_TINYINT
+                                                 ? SQL_TYPE(SMALLINT)
+                                                 : type,
+                                     .sql = negates ? "(- $1)" : NULL,
+                                     .compute = negates ? compute_negative : compute_complement,
+                                     OPERANDS(value)}));
     made->is_literal = value->is_literal && made->kind == TERM_CONSTANT;
     *out = made;
     return WEFT_OK;

@@ -9,20 +9,20 @@ enum { HEAVIEST_TERM = 1000000 };
 static weft_status read_number(const char *text, tsql_value *out, weft_error *err) {
     if (strpbrk(text, "eE")) {
         *out = (tsql_value){SQL_TYPE(FLOAT), .real = g_ascii_strtod(text, NULL)};
-        return isfinite(out->real)
-                   ? WEFT_OK
-                   : REFUSE(err, 168, "The floating point value '%s' is out of the range of "
-                                      "computer representation (8 bytes).", text);
+        return isfinite(out->real) ? WEFT_OK
+                                   : REFUSE(err, 168,
+                                            "The floating point value '%s' is out of the range of "
+                                            "computer representation (8 bytes).",
+                                            text);
     }
     const char *start = text + strcspn(text, "+-.0123456789");
     const char *point = strchr(start, '.');
     int scale = start > text ? MONEY_SCALE : point ? (int)strlen(point + 1) : 0;
     exact_number number = {0};
     decimal_digits digits = 0;
-    bool is_valid = scale <= DECIMAL_LARGEST_PRECISION &&
-                    (!*start || exact_parse(SPAN_OF(start), &number)) &&
-                    exact_to_scaled(&number, DECIMAL_LARGEST_PRECISION, scale, LOSE_BY_ROUNDING,
-                                    &digits);
+    bool is_valid =
+        scale <= DECIMAL_LARGEST_PRECISION && (!*start || exact_parse(SPAN_OF(start), &number)) &&
+        exact_to_scaled(&number, DECIMAL_LARGEST_PRECISION, scale, LOSE_BY_ROUNDING, &digits);
     *out = (tsql_value){
         start > text ? SQL_TYPE(MONEY)
         : point || digits > INT32_MAX
@@ -30,8 +30,10 @@ static weft_status read_number(const char *text, tsql_value *out, weft_error *er
             : SQL_TYPE(INT)};
     return is_valid && value_set_exact(out, digits)
                ? WEFT_OK
-               : REFUSE(err, 1007, "The number '%s' is out of the range for numeric "
-                                   "representation (maximum precision 38).", text);
+               : REFUSE(err, 1007,
+                        "The number '%s' is out of the range for numeric "
+                        "representation (maximum precision 38).",
+                        text);
 }
 
 static weft_status bind_literal(statement_run *run, const tsql_expression *syntax, term **out,
@@ -153,7 +155,8 @@ static weft_status bind_collate(statement_run *run, const char *name, term *valu
                                 weft_error *err) {
     tsql_type type = value->type;
     if (!type_is_text(type)) {
-        return REFUSE(err, 447, "Expression type %s is invalid for COLLATE clause.", type_name(type));
+        return REFUSE(err, 447, "Expression type %s is invalid for COLLATE clause.",
+                      type_name(type));
     }
     type.collation = run->session->collation;
     if (g_ascii_strcasecmp(name, "DATABASE_DEFAULT") != 0 &&
@@ -173,8 +176,9 @@ static weft_status bind_one_column(const binder_scope *scope, const tsql_query *
     TRY(bind_query(scope, syntax, out, err));
     return out->column_count == 1
                ? WEFT_OK
-               : REFUSE(err, 116, "Only one expression can be specified in the select list when "
-                                  "the subquery is not introduced with EXISTS.");
+               : REFUSE(err, 116,
+                        "Only one expression can be specified in the select list when "
+                        "the subquery is not introduced with EXISTS.");
 }
 
 static weft_status bind_subquery(const binder_scope *scope, const tsql_expression *syntax,
@@ -189,7 +193,8 @@ static weft_status bind_subquery(const binder_scope *scope, const tsql_expressio
     TRY(bind_one_column(scope, syntax->query, &query, err));
     term *column = term_of(query.columns[0].value);
     tsql_type type = column->type.kind == TSQL_TYPE_NULL ? SQL_TYPE(INT) : column->type;
-    scalar_term *made = term_copy(run, term_raw(run, type, statement_print(run, "(%s)", query.sql)));
+    scalar_term *made =
+        term_copy(run, term_raw(run, type, statement_print(run, "(%s)", query.sql)));
     made->traits = column->traits;
     made->is_json = column->is_json;
     made->weight += 2;
@@ -249,8 +254,8 @@ static weft_status bind_condition(const binder_scope *scope, const tsql_expressi
     case TSQL_BETWEEN:
         TRY(term_compare(run, ">=", arguments[0], arguments[1], &arguments[1], err));
         TRY(term_compare(run, "<=", arguments[0], arguments[2], &arguments[2], err));
-        shape = (scalar_term){.type = shape.type, .kind = TERM_AND, .count = 2,
-                              .arguments = arguments + 1};
+        shape = (scalar_term){
+            .type = shape.type, .kind = TERM_AND, .count = 2, .arguments = arguments + 1};
         break;
     default:
         shape.kind = syntax->kind == TSQL_AND ? TERM_AND : TERM_OR;
@@ -332,8 +337,9 @@ weft_status term_bind(const binder_scope *scope, const tsql_expression *syntax, 
                       weft_error *err) {
     TRY(bind_node(scope, syntax, out, err));
     if ((*out)->weight > HEAVIEST_TERM) {
-        return tsql_error(err, WEFT_LIMIT, 8632,
-                          "An expression services limit has been reached: simplify the expression.");
+        return tsql_error(
+            err, WEFT_LIMIT, 8632,
+            "An expression services limit has been reached: simplify the expression.");
     }
     return WEFT_OK;
 }
@@ -352,6 +358,6 @@ weft_status bind_expression(const binder_scope *scope, const tsql_expression *sy
                             const bound_expression **out, weft_error *err) {
     term *made = NULL;
     TRY(term_bind(scope, syntax, &made, err));
-    *out = &made->bound;
+    *out = &term_finite(scope->run, made)->bound;
     return WEFT_OK;
 }

@@ -40,7 +40,9 @@ static bool computes_alike(term *left, term *right) {
     return alike;
 }
 
-static void forget_call(void *call) { duck_remove_call(((known_call *)call)->number); }
+static void forget_call(void *call) {
+    duck_remove_call(((known_call *)call)->number);
+}
 
 // Terms that compute alike share a number, so that DuckDB can tell that two are the same.
 static int64_t call_number(statement_run *run, term *value) {
@@ -189,6 +191,11 @@ weft_status bound_explain_error(weft_error *err) {
     }
     if (strstr(message, "Argument for ntile must be")) {
         return BAD_VALUE(err, 4116, "The function 'ntile' takes only a positive number.");
+    }
+    const char *narrowed = "Conversion Error: Type INT32 with value ";
+    if (g_str_has_prefix(message, narrowed)) {
+        return BAD_VALUE(err, 220, "Arithmetic overflow error for data type smallint, value = %ld.",
+                         strtol(message + strlen(narrowed), NULL, 10));
     }
     if (is_range || (g_str_has_prefix(message, "Conversion Error") &&
                      (strstr(message, "out of range") || strstr(message, "to DECIMAL")))) {

@@ -4,7 +4,13 @@
 #include "base/number.h"
 #include "warehouse/binder.h"
 
-enum { LONGEST_VARCHAR = 8000, LONGEST_NVARCHAR = 4000, MONEY_SCALE = 4, FINEST_TIME_SCALE = 7, MOST_OFFSET_MINUTES = 14 * 60 };
+enum {
+    LONGEST_VARCHAR = 8000,
+    LONGEST_NVARCHAR = 4000,
+    MONEY_SCALE = 4,
+    FINEST_TIME_SCALE = 7,
+    MOST_OFFSET_MINUTES = 14 * 60
+};
 #define TICKS_AT_1900 INT64_C(599266080000000000)
 
 typedef struct scalar_term scalar_term;
@@ -60,14 +66,17 @@ struct scalar_term {
     bool is_serial;   // `compute` reads the session, so two threads must not run it at once.
     bool reads_rows;
     bool is_literal;
-    bool is_json; // JSON takes its text as it stands.
+    bool may_be_infinite; // DuckDB lets a float overflow.
+    bool is_json;         // JSON takes its text as it stands.
     text_traits traits;
-    term *narrow;                 // A decimal of the same values and scale in fewer digits; or NULL.
+    term *narrow; // A decimal of the same values and scale in fewer digits; or NULL.
     const catalog_column *column; // If it is a stored column.
     size_t weight;                // Roughly how many terms its SQL spells out.
 };
 
-static inline term *term_of(const bound_expression *value) { return (term *)value; }
+static inline term *term_of(const bound_expression *value) {
+    return (term *)value;
+}
 
 #define OPERANDS(...)                                                                              \
     .arguments = (term *const[]){__VA_ARGS__},                                                     \
@@ -84,16 +93,36 @@ static inline bool type_is_between(tsql_type type, tsql_type_kind low, tsql_type
     return type.kind >= low && type.kind <= high;
 }
 #define TYPE_IN(type, low, high) type_is_between((type), TSQL_TYPE_##low, TSQL_TYPE_##high)
-static inline bool type_is_binary(tsql_type type) { return TYPE_IN(type, BINARY, VARBINARY); }
-static inline bool type_is_text(tsql_type type) { return TYPE_IN(type, CHAR, NVARCHAR); }
-static inline bool type_is_national(tsql_type type) { return TYPE_IN(type, NCHAR, NVARCHAR); }
-static inline bool type_is_integer(tsql_type type) { return TYPE_IN(type, TINYINT, BIGINT); }
-static inline bool type_is_money(tsql_type type) { return TYPE_IN(type, SMALLMONEY, MONEY); }
-static inline bool type_is_scaled(tsql_type type) { return TYPE_IN(type, SMALLMONEY, DECIMAL); }
-static inline bool type_is_exact(tsql_type type) { return TYPE_IN(type, BIT, DECIMAL); }
-static inline bool type_is_real(tsql_type type) { return TYPE_IN(type, REAL, FLOAT); }
-static inline bool type_is_number(tsql_type type) { return TYPE_IN(type, BIT, FLOAT); }
-static inline bool type_is_moment(tsql_type type) { return TYPE_IN(type, TIME, DATETIMEOFFSET); }
+static inline bool type_is_binary(tsql_type type) {
+    return TYPE_IN(type, BINARY, VARBINARY);
+}
+static inline bool type_is_text(tsql_type type) {
+    return TYPE_IN(type, CHAR, NVARCHAR);
+}
+static inline bool type_is_national(tsql_type type) {
+    return TYPE_IN(type, NCHAR, NVARCHAR);
+}
+static inline bool type_is_integer(tsql_type type) {
+    return TYPE_IN(type, TINYINT, BIGINT);
+}
+static inline bool type_is_money(tsql_type type) {
+    return TYPE_IN(type, SMALLMONEY, MONEY);
+}
+static inline bool type_is_scaled(tsql_type type) {
+    return TYPE_IN(type, SMALLMONEY, DECIMAL);
+}
+static inline bool type_is_exact(tsql_type type) {
+    return TYPE_IN(type, BIT, DECIMAL);
+}
+static inline bool type_is_real(tsql_type type) {
+    return TYPE_IN(type, REAL, FLOAT);
+}
+static inline bool type_is_number(tsql_type type) {
+    return TYPE_IN(type, BIT, FLOAT);
+}
+static inline bool type_is_moment(tsql_type type) {
+    return TYPE_IN(type, TIME, DATETIMEOFFSET);
+}
 static inline bool type_is_old_moment(tsql_type type) {
     return TYPE_IN(type, SMALLDATETIME, DATETIME);
 }
@@ -143,8 +172,8 @@ MUST_USE weft_status term_compute(term *self, const tsql_value *in, arena *memor
 // Each sets a call's result, and returns WEFT_OK.
 weft_status give_null(const row_call *call);
 weft_status give_integer(const row_call *call, int64_t number);
-weft_status give_bytes(const row_call *call, byte_span bytes);   // Borrows them.
-weft_status give_copy(const row_call *call, const char *text);   // Null for NULL.
+weft_status give_bytes(const row_call *call, byte_span bytes);      // Borrows them.
+weft_status give_copy(const row_call *call, const char *text);      // Null for NULL.
 weft_status give_string(const row_call *call, const GString *text); // Cut to the result's size.
 // Fails with 8115 if the digits do not fit the result's type.
 MUST_USE weft_status give_exact(const row_call *call, decimal_digits digits);
@@ -275,6 +304,8 @@ MUST_USE weft_status term_arithmetic(statement_run *run, const char *operation, 
                                      term *right, term **out, weft_error *err);
 MUST_USE weft_status term_unary(statement_run *run, char operation, term *value, term **out,
                                 weft_error *err);
+// Fails for the infinity that an overflow inside `value` has left. One check serves all of them.
+term *term_finite(statement_run *run, term *value);
 weft_status fail_operand(tsql_type type, const char *operation, weft_error *err);
 
 // decimal.c

@@ -53,13 +53,12 @@ term *term_relabel(statement_run *run, term *value, tsql_type type) {
         same.type = type;
         return term_constant(run, same);
     }
-    scalar_term *made =
-        term_copy(run, term_make(run, (scalar_term){.type = type,
-                                                    .sql = "$1",
-                                                    .compute = compute_same,
-                                                    .traits = value->traits,
-                                                    .column = value->column,
-                                                    OPERANDS(value)}));
+    scalar_term *made = term_copy(run, term_make(run, (scalar_term){.type = type,
+                                                                    .sql = "$1",
+                                                                    .compute = compute_same,
+                                                                    .traits = value->traits,
+                                                                    .column = value->column,
+                                                                    OPERANDS(value)}));
     made->weight = value->weight;
     made->nullable = value->nullable;
     return made;
@@ -222,6 +221,7 @@ term *term_make(statement_run *run, scalar_term shape) {
         can_fold &= arguments[i]->kind == TERM_CONSTANT;
         shape.is_volatile |= arguments[i]->is_volatile;
         shape.reads_rows |= arguments[i]->reads_rows;
+        shape.may_be_infinite |= arguments[i]->may_be_infinite && type_is_real(shape.type);
         weight += arguments[i]->weight;
     }
     shape.arguments = arguments;
@@ -387,7 +387,9 @@ bool bound_same(const bound_expression *left, const bound_expression *right) {
     return term_same(term_of(left), term_of(right));
 }
 
-bool bound_is_computable(const bound_expression *value) { return !term_of(value)->reads_rows; }
+bool bound_is_computable(const bound_expression *value) {
+    return !term_of(value)->reads_rows;
+}
 
 bool bound_is_constant(const bound_expression *value) {
     return bound_is_computable(value) && !term_of(value)->is_volatile;

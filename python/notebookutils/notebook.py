@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
+from notebookutils.lakehouse import Record
 from weft_host import state
 from weft_host.link import Json, WeftError, ask, refuse_attribute
 
@@ -24,6 +25,10 @@ class RunMultipleFailedException(Exception):
 
 def exit(value: object = "") -> None:
     raise state.NotebookExit(value)
+
+
+def get(name: str, workspaceId: str = "") -> Any:
+    return Record(ask("items", type="Notebook", reference=name)["items"][0], description="")
 
 
 def _run(path: str, arguments: Json, timeout: float, cell_timeout: float) -> str:

@@ -1,6 +1,6 @@
 """Lines that begin with % or !, but for %run."""
 
-import importlib
+import importlib.util
 import os
 import re
 import shlex
@@ -32,6 +32,20 @@ def add_packages(arguments: list[str]) -> None:
     importlib.invalidate_caches()
     if session := sys.modules.get("weft_host.spark_session"):
         session.share_python_path()
+
+
+def provide_imports(modules: set[str]) -> None:
+    """Installs those of them that Fabric has and that most notebooks do without."""
+    with open(f"{os.path.dirname(__file__)}/../pins/on_import.txt") as pins:
+        known = dict(line.split() for line in pins if not line.startswith("#"))
+    for module, package in known.items():
+        if any(f"{name}.".startswith(f"{module}.") for name in modules) and not _exists(module):
+            add_packages([package])
+
+
+def _exists(module: str) -> bool:
+    parent = module.rpartition(".")[0]
+    return (not parent or _exists(parent)) and importlib.util.find_spec(module) is not None
 
 
 def _pip_argument(word: str) -> str:

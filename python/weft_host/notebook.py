@@ -64,6 +64,15 @@ def parse(source: str, file: str) -> ast.Module:
                 raise error from None
 
 
+def list_imports(tree: ast.Module) -> set[str]:
+    return {
+        f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    }
+
+
 def convert_text(name: str, text: Any, default: Any) -> Any:
     """A value from the command line takes the type of the one that it replaces."""
     kind = type(default)
@@ -128,6 +137,8 @@ class Runner:
         return sql_cells.split_statements(cell["source"])
 
     def run_python(self, tree: ast.Module, file: str, shows: bool) -> None:
+        if state.request["isManaged"]:
+            magics.provide_imports(list_imports(tree))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         if names & SPARK_NAMES - self.variables.keys() and has_spark():
             exec(compile("__weft__.start_spark()", file, "exec"), self.variables)
@@ -206,6 +217,7 @@ def furnish(document: Json) -> None:
         from weft_host.databricks import Utilities
 
         vars(builtins)["dbutils"] = Utilities()
+    os.environ.setdefault("MPLBACKEND", "Agg")  # No window may open for a chart.
     addresses.install()
     web.install()
     if has_spark():

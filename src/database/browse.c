@@ -59,8 +59,9 @@ weft_status database_fill_query(const database *connection, const char *sql,
         g_autofree char *word = g_strndup(token.start, token.kind == SQL_WORD ? token.length : 0);
         json_object *parameter =
             !by_position && *word == '@' ? json_member(parameters, word + 1) : NULL;
-        if (by_position && (g_str_equal(word, "?") || (*word == '$' && g_ascii_isdigit(word[1])))) {
-            size_t number = *word == '?' ? ++marks : g_ascii_strtoull(word + 1, NULL, 10);
+        if (by_position &&
+            (sql_token_is(token, "?") || (*word == '$' && g_ascii_isdigit(word[1])))) {
+            size_t number = *token.start == '?' ? ++marks : g_ascii_strtoull(word + 1, NULL, 10);
             if (number == 0 || number > json_count(parameters)) {
                 return error_set(err, WEFT_INVALID,
                                  "the query uses parameter %zu, but is given %zu", number,

@@ -93,10 +93,15 @@ static void inspect_import(inspection *look, const char *at, char **groups) {
     g_auto(GStrv) names = g_strsplit(groups[1], ",", -1);
     for (char **each = names; *each; each++) {
         char *name = g_strchug(*each);
-        name[strcspn(name, ". ;")] = '\0';
+        name[strcspn(name, " ;")] = '\0';
+        if (file_has("pins/on_import.txt", "\n", name, " ")) {
+            continue;
+        }
+        name[strcspn(name, ".")] = '\0';
         g_autofree char *word = g_strdup_printf(" %s ", name);
         g_autofree char *package = g_strdelimit(g_ascii_strdown(name, -1), "_", '-');
-        if (*name && !strstr(provided, word) && !strstr(look->installed->str, package)) {
+        if (*name && !strstr(provided, word) && !file_has("pins/on_import.txt", "\n", name, " ") &&
+            !strstr(look->installed->str, package)) {
             say(look, NOTEBOOK_FOUND_PACKAGE, at,
                 "nothing installs the module '%s'; add its package to \"notebooks\": "
                 "{\"packages\": []} in weft.json",
@@ -151,7 +156,7 @@ static const struct {
     {"\\b(?:notebookutils\\.(?!mssparkutils)|mssparkutils\\.)(\\w+)\\.(\\w+)", inspect_utility},
     {"(?<![\\w./])(?:sempy\\.)?fabric\\.(\\w+)\\(", inspect_sempy},
     {"^[ \t]*%([a-zA-Z]\\w*) *(.*)", inspect_magic},
-    {"^[ \t]*(?|import +([\\w., ]+)|from +(\\w+)[\\w.]* +import\\b)", inspect_import},
+    {"^[ \t]*(?|import +([\\w., ]+)|from +(\\w[\\w.]*) +import\\b)", inspect_import},
     {"\\.getSecret\\((?:\\s*['\"]([^'\"]+)['\"]\\s*,\\s*['\"]([^'\"]+)['\"]\\s*\\))?",
      inspect_secret},
     {"\\.getLibrary\\(\\s*['\"]([^'\"]+)['\"]", inspect_library},
@@ -230,9 +235,7 @@ static void note_packages(inspection *look) {
     }
     g_string_ascii_down(look->installed);
     g_strdelimit(look->installed->str, "_", '-');
-    // The best-known packages whose modules have other names.
-    g_string_replace(look->installed, "scikit-learn", "sklearn", 0);
-    g_string_replace(look->installed, "beautifulsoup4", "bs4", 0);
+    // The best-known package whose module has another name.
     g_string_replace(look->installed, "pillow", "pil", 0);
 }
 

@@ -85,6 +85,7 @@ static json_object *new_input(const notebook_request *request, const json_object
     json_set_text(input, "workspace", workspace_name(project));
     json_set_text(input, "lakehouse", lakehouse);
     json_set_text(input, "engine", environment_setting(project, "engine", "WEFT_SPARK_ENGINE"));
+    json_set_flag(input, "isManaged", !environment_setting(project, "python", "WEFT_PYTHON"));
     json_set_flag(input, "offline", task_get_limits(request->task)->offline);
     if (task_clock_is_fixed(request->task)) {
         json_set_integer(input, "now", task_now(request->task));

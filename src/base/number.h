@@ -31,6 +31,13 @@ typedef enum { LOSE_NOTHING, LOSE_BY_ROUNDING, LOSE_BY_CUTTING } digit_loss;
 bool exact_to_scaled(const exact_number *number, int precision, int scale, digit_loss loss,
                      decimal_digits *out);
 
+// These two take numbers as exact_from_scaled makes them. The order is -1, 0 or 1.
+int exact_order(exact_number left, exact_number right);
+// One of + - * / %, as a decimal of `type`, whose scale is at most the exact result's. It is
+// rounded half up or cut. False if it does not fit, or for a division by zero.
+bool exact_compute(char symbol, exact_number left, exact_number right, const data_field *type,
+                   digit_loss loss, decimal_digits *out);
+
 // Invariant text that reads back as the same number, of at most CONVERT_LONGEST_PRINT bytes. Each
 // returns the end of what it wrote.
 char *number_print_integer(char *out, int64_t value);

@@ -66,9 +66,9 @@ const bound_expression *bound_alias(statement_run *run, const char *sql,
                                     const bound_expression *like);
 // The same value, on the side of an outer join that may be missing.
 const bound_expression *bound_nullable(statement_run *run, const bound_expression *value);
-// A table's stored column, under this SQL name.
+// A stored column, under this SQL name. `table` is NULL unless the values are those that it holds.
 const bound_expression *bound_stored(statement_run *run, const char *sql,
-                                     const catalog_column *column);
+                                     const catalog_object *table, const catalog_column *column);
 
 typedef enum {
     CONVERT_IMPLICITLY, // As in SET or a call: text is cut to fit.

@@ -81,7 +81,8 @@ typedef struct {
     int next_alias;
     void *data;                      // See session_write.
     bool owns_transaction;           // It began the one that it runs in, and will end it.
-    struct scalar_known_call *calls; // scalar/'s.
+    struct scalar_known_call *calls; // scalar/'s, like the next.
+    struct scalar_known_column *columns;
 } statement_run;
 
 // Releases `value` when the statement ends, latest first, and returns it.

@@ -158,7 +158,7 @@ static weft_status alter_column(table_draft *draft, weft_error *err) {
     const bound_expression **values =
         ARENA_NEW(run->memory, const bound_expression *, table->column_count);
     catalog_column *stored = memcpy(ARENA_NEW(run->memory, catalog_column, 1), &old, sizeof old);
-    values[index] = bound_stored(run, statement_print(run, "t.c%d", old.id), stored);
+    values[index] = bound_stored(run, statement_print(run, "t.c%d", old.id), NULL, stored);
     return modify_rewrite_table(run, table, values, false, err);
 }
 

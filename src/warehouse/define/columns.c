@@ -136,7 +136,7 @@ weft_status draft_bind(table_draft *draft, const tsql_expression *syntax, bool s
         const catalog_column *column = &draft->columns[i];
         if (sees_computed || !column->computed) {
             row.columns[row.column_count++] =
-                (bound_column){column->name, bound_stored(run, "c", column)};
+                (bound_column){column->name, bound_stored(run, "c", NULL, column)};
         }
     }
     return bind_expression(&(binder_scope){.run = run, .source_count = 1, .sources = &row}, syntax,

@@ -102,7 +102,7 @@ weft_status bind_table_row(const binder_scope *scope, const catalog_object *tabl
         if (!column->computed) { // A computed one has no name until all are bound.
             out->columns[i].name = column->name;
             out->columns[i].value =
-                bound_stored(run, statement_print(run, "%s.c%d", alias, column->id), column);
+                bound_stored(run, statement_print(run, "%s.c%d", alias, column->id), table, column);
         }
     }
     return bind_computed(scope, table, out, err);

@@ -201,12 +201,62 @@ static term *resized(statement_run *run, term *value, tsql_type type) {
                            OPERANDS(value)});
 }
 
-term *term_narrowest(statement_run *run, term *value) {
+// An exact number as a decimal of as few digits as its type or its value allows.
+static term *narrowest(statement_run *run, term *value) {
     tsql_type type = type_as_decimal(value->type);
     if (term_is_known(value)) {
         type.size = MAX(count_digits(value_exact(value->value)), type.scale);
     }
     return value->narrow ? value->narrow : resized(run, value, type);
+}
+
+// A column whose statistics the statement has read.
+typedef struct scalar_known_column known_column;
+struct scalar_known_column {
+    const catalog_column *column;
+    int whole_digits;
+    known_column *next;
+};
+
+// From the least and the greatest value that DuckDB keeps for the column.
+static int stored_whole_digits(statement_run *run, term *value) {
+    for (const known_column *known = run->columns; known; known = known->next) {
+        if (known->column == value->column) {
+            return known->whole_digits;
+        }
+    }
+    const char *sql = statement_print(
+        run,
+        "SELECT CAST(ceil(greatest(-CAST(s.min AS DOUBLE), CAST(s.max AS DOUBLE))) + 1 AS BIGINT) "
+        "FROM (SELECT stats(c%d) AS s FROM %s AS t LIMIT 1)",
+        value->column->id, value->table->storage);
+    g_auto(weft_error) ignored = {0};
+    int64_t limit = 0;
+    bool is_known =
+        duck_count(store_duck(run->session->store), sql, &limit, &ignored) == WEFT_OK && limit > 0;
+    known_column *known = ARENA_NEW(run->memory, known_column, 1);
+    *known = (known_column){value->column, is_known ? count_digits(limit) : SHORT_PRECISION, run->columns};
+    run->columns = known;
+    return known->whole_digits;
+}
+
+// How many digits before the point an exact number's values need.
+static int whole_digits(statement_run *run, term *value) {
+    tsql_type type = type_as_decimal(value->type);
+    int declared = type.size - type.scale;
+    int needed = declared;
+    if (value->table && type.size < SHORT_PRECISION && !catalog_is_private(value->table) &&
+        value->table->storage[0] != '(') {
+        needed = stored_whole_digits(run, value);
+    } else if (value->compute == compute_resize) {
+        term *original = value->arguments[0];
+        needed = whole_digits(run, original) + (type_as_decimal(original->type).scale > type.scale);
+    } else if (value->compute == compute_decimal && value->sql) {
+        int left = whole_digits(run, value->arguments[0]);
+        int right = whole_digits(run, value->arguments[1]);
+        needed = value->option == '*' ? left + right : MAX(left, right) + 1;
+    }
+    return MIN(needed, declared);
 }
 
 // DuckDB is exact while no digit is dropped and the operands are as wide as the result. It is
@@ -219,9 +269,14 @@ term *term_decimal_arithmetic(statement_run *run, char operation, term *left, te
     if (operation == '/' || operation == '%' || !(left->reads_rows || right->reads_rows)) {
         return term_make(run, shape);
     }
-    term *sides[] = {term_narrowest(run, left), term_narrowest(run, right)};
+    term *sides[] = {narrowest(run, left), narrowest(run, right)};
     tsql_type exact = unlimited_type(operation, sides[0]->type, sides[1]->type);
     exact.size -= operation == '*';
+    if (operation == '*' && exact.size > SHORT_PRECISION && exact.scale < SHORT_PRECISION &&
+        MAX(sides[0]->type.size, sides[1]->type.size) <= SHORT_PRECISION &&
+        whole_digits(run, sides[0]) + whole_digits(run, sides[1]) + exact.scale <= SHORT_PRECISION) {
+        exact.size = SHORT_PRECISION; // DuckDB still checks, should another session store more.
+    }
     if (exact.size > DECIMAL_LARGEST_PRECISION &&
         (exact.scale != type.scale || sides[0]->type.scale > exact.scale)) {
         return term_make(run, shape);

@@ -70,7 +70,8 @@ struct scalar_term {
     bool is_json;         // JSON takes its text as it stands.
     text_traits traits;
     term *narrow; // A decimal of the same values and scale in fewer digits; or NULL.
-    const catalog_column *column; // If it is a stored column.
+    const catalog_column *column; // With `table`, if it is a stored column.
+    const catalog_object *table;
     size_t weight;                // Roughly how many terms its SQL spells out.
 };
 
@@ -315,8 +316,6 @@ term *term_decimal_arithmetic(statement_run *run, char operation, term *left, te
 // Two exact numbers of any scale; the operation is the term's `option`.
 row_function compute_decimal;
 int decimal_order(tsql_value left, tsql_value right);
-// An exact number in as few digits as are known to hold it.
-term *term_narrowest(statement_run *run, term *value);
 
 // moment.c, moment_read.c
 

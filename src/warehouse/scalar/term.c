@@ -57,7 +57,6 @@ term *term_relabel(statement_run *run, term *value, tsql_type type) {
                                                                     .sql = "$1",
                                                                     .compute = compute_same,
                                                                     .traits = value->traits,
-                                                                    .column = value->column,
                                                                     OPERANDS(value)}));
     made->weight = value->weight;
     made->nullable = value->nullable;
@@ -349,12 +348,13 @@ const bound_expression *bound_nullable(statement_run *run, const bound_expressio
 }
 
 const bound_expression *bound_stored(statement_run *run, const char *sql,
-                                     const catalog_column *column) {
+                                     const catalog_object *table, const catalog_column *column) {
     scalar_term *made = term_copy(run, term_raw(run, column->type, sql));
     made->nullable = column->nullable;
     made->type.collation.strength = 1;
     made->traits = column->has_trailing_blanks ? 0 : TEXT_IS_TRIMMED;
     made->column = column;
+    made->table = table;
     return &made->bound;
 }
 

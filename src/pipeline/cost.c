@@ -1,0 +1,51 @@
+// What Fabric would charge for an activity, at its published rates.
+//
+// The service bills by its own duration, which weft's says nothing of. So that is assumed from the
+// bytes moved, at roughly the speeds that a small capacity is reported to reach.
+#include "pipeline/run.h"
+
+#include <string.h>
+
+#define MEGABYTE 1e6
+#define ACTIVITY_RUN 20.16 // 0.0056 CU hours.
+
+const pipeline_rate pipeline_rates[] = {
+    {"copy", "Copy InvokeCopyJob", "a copy: 1.5 CU for each of 4 throughput units", 6, 10, 10},
+    {"dataflow", "RefreshDataflow ExecuteWranglingDataflow",
+     "a dataflow's query: 12 CU for 600 s, then 1.5 CU", 12, 15, 2, 600, 1.5},
+    {"python", "", "a Python notebook: 0.5 CU for each of 2 vCores", 1, 10, 10},
+    {"spark",
+     "TridentNotebook SynapseNotebook DatabricksNotebook DatabricksSparkPython SparkJob "
+     "SparkJobDefinition ExecuteDataFlow",
+     "Spark: 0.5 CU for each of 8 vCores", 4, 30, 10},
+    {NULL},
+};
+
+const pipeline_rate *pipeline_rate_of(const char *type, const json_object *details) {
+    const char *runtime = json_text(details, "runtime", "");
+    for (const pipeline_rate *rate = pipeline_rates; rate->name; rate++) {
+        g_auto(GStrv) types = g_strsplit(rate->types, " ", -1);
+        if (strcmp(rate->name, runtime) == 0 || g_strv_contains((const char **)types, type)) {
+            return rate;
+        }
+    }
+    return NULL;
+}
+
+double pipeline_assume_seconds(const pipeline_rate *rate, int64_t bytes) {
+    return rate->start_seconds + (double)bytes / MEGABYTE / rate->megabytes_a_second;
+}
+
+double pipeline_charge(const pipeline_rate *rate, double seconds, bool in_pipeline) {
+    double later = rate && rate->first_seconds ? MAX(seconds - rate->first_seconds, 0) : 0;
+    double work = rate ? (seconds - later) * rate->units + later * rate->later_units : 0;
+    return work + (in_pipeline && rate != pipeline_rates ? ACTIVITY_RUN : 0);
+}
+
+int64_t pipeline_bytes_moved(const json_object *output, const json_object *details) {
+    int64_t bytes = json_integer(output, "dataRead", 0);
+    JSON_EACH_ITEM (query, json_member(details, "queries")) {
+        bytes += json_integer(query, "dataRead", 0);
+    }
+    return bytes;
+}

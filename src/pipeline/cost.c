@@ -4,7 +4,10 @@
 // bytes moved, at roughly the speeds that a small capacity is reported to reach.
 #include "pipeline/run.h"
 
+#include <math.h>
 #include <string.h>
+#include <sys/times.h>
+#include <unistd.h>
 
 #define MEGABYTE 1e6
 #define ACTIVITY_RUN 20.16 // 0.0056 CU hours.
@@ -48,4 +51,21 @@ int64_t pipeline_bytes_moved(const json_object *output, const json_object *detai
         bytes += json_integer(query, "dataRead", 0);
     }
     return bytes;
+}
+
+int64_t cost_cpu_milliseconds(void) {
+    struct tms used;
+    struct timespec own;
+    times(&used);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
+    return own.tv_sec * 1000 + own.tv_nsec / 1000000 +
+           (used.tms_cutime + used.tms_cstime) * 1000 / sysconf(_SC_CLK_TCK);
+}
+
+void cost_note(const activity_call *call, const char *type, int64_t cpu_before) {
+    const pipeline_rate *rate = type ? pipeline_rate_of(type, call->details) : NULL;
+    double seconds = rate ? pipeline_assume_seconds(rate, pipeline_bytes_moved(call->output, call->details)) : 0;
+    bool in_pipeline = strcmp(call->pipeline->type, "DataPipeline") == 0;
+    json_set_integer(call->details, "cpuMs", cost_cpu_milliseconds() - cpu_before);
+    json_set_integer(call->details, "estimatedCuSeconds", llround(pipeline_charge(rate, seconds, in_pipeline)));
 }

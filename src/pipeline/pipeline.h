@@ -84,3 +84,28 @@ MUST_USE weft_status pipeline_seed(const workspace *project, bool again, weft_ta
 MUST_USE weft_status pipeline_query(const workspace *project, const char *connection_name,
                                     const char *sql, weft_task *task, json_object **out,
                                     weft_error *err);
+
+// The parameters that an item declares, by name, which the caller owns.
+MUST_USE weft_status pipeline_describe_item(const workspace *project, const char *name,
+                                            weft_task *task, json_object **parameters,
+                                            bool *is_pipeline, weft_error *err);
+
+// What Fabric charges for a kind of work, and how long it is assumed to take there.
+typedef struct {
+    const char *name;
+    const char *types; // Of activities, between spaces.
+    const char *summary;
+    double units; // Capacity units, for each second.
+    double start_seconds, megabytes_a_second;
+    double first_seconds, later_units; // Unless 0, the rate changes after that long.
+} pipeline_rate;
+
+// The first is a copy's, and the last has no name.
+extern const pipeline_rate pipeline_rates[];
+// NULL for an activity that does no such work.
+const pipeline_rate *pipeline_rate_of(const char *type, const json_object *details);
+// 0 if the attempt did not count them.
+int64_t pipeline_bytes_moved(const json_object *output, const json_object *details);
+double pipeline_assume_seconds(const pipeline_rate *rate, int64_t bytes);
+// In capacity-unit seconds. `rate` may be NULL.
+double pipeline_charge(const pipeline_rate *rate, double seconds, bool in_pipeline);

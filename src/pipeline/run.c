@@ -184,6 +184,16 @@ static weft_status find_item(const workspace *project, const pipeline_request *r
     return WEFT_OK;
 }
 
+weft_status pipeline_describe_item(const workspace *project, const char *name, weft_task *task,
+                                   json_object **parameters, bool *is_pipeline, weft_error *err) {
+    g_auto(workspace_item) wrapper = {0};
+    const workspace_item *item = NULL;
+    TRY(find_item(project, &(pipeline_request){name}, task, &wrapper, &item, err));
+    *parameters = json_copy(json_member(item->definition, "parameters"));
+    *is_pipeline = item != &wrapper;
+    return WEFT_OK;
+}
+
 // The parameters that were given, under their declared names: a rerun's over those of its run.
 static weft_status gather_parameters(const pipeline_request *request, const workspace_item *item,
                                      json_object *given, weft_error *err) {

@@ -337,3 +337,7 @@ MUST_USE weft_status rerun_check(const workspace *project, history *store,
 
 MUST_USE weft_status query_run_file(const workspace *project, const char *connection_name,
                                     const char *path, weft_task *task, weft_error *err);
+
+// cost.c. Adds cpuMs and estimatedCuSeconds to an attempt's details.
+int64_t cost_cpu_milliseconds(void);
+void cost_note(const activity_call *call, const char *type, int64_t cpu_before);

@@ -235,7 +235,12 @@ static next_move attempt(run_step *step, const retry_policy *policy, activity_ca
     call.output = json_object_new_object();
     call.details = details;
     g_auto(weft_error) err = {0};
+    bool is_costed = step->node->kind->about.external && !step->node->mock;
+    int64_t cpu_before = is_costed ? cost_cpu_milliseconds() : 0;
     weft_status status = perform(step, &call, &err);
+    if (is_costed) {
+        cost_note(&call, step->node->kind->about.name, cpu_before);
+    }
     err.code = status;
     task_advance_clock(step->task, task_now(task));
     row->duration = task_now(task) - started;

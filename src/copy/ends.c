@@ -145,6 +145,23 @@ static weft_status plan_database(data_plan *plan, const workspace_dataset *datas
     return WEFT_OK;
 }
 
+// A T-SQL query on a lakehouse runs in its SQL endpoint.
+static weft_status plan_endpoint(data_plan *plan, const workspace_dataset *dataset,
+                                 const json_object *settings, plan_end *end, weft_error *err) {
+    if (json_member(settings, "versionAsOf") || *json_text(settings, "timestampAsOf", "")) {
+        return error_set(err, WEFT_INVALID,
+                         "versionAsOf and timestampAsOf are for a table, not for sqlReaderQuery");
+    }
+    workspace_connection connection = *dataset->connection;
+    g_autoptr(json_object) binding = workspace_sql_endpoint(
+        plan->project, connection.lakehouse ? connection.lakehouse : connection.name);
+    workspace_dataset endpoint = *dataset;
+    connection.binding = binding;
+    endpoint.connection = &connection;
+    end->place = PLAN_DATABASE;
+    return plan_database(plan, &endpoint, settings, end, err);
+}
+
 static weft_status plan_end_of(data_plan *plan, const workspace_dataset *dataset,
                                const json_object *settings, plan_end *end, weft_error *err) {
     copy_classify(plan, dataset->type, end);
@@ -209,10 +226,10 @@ static weft_status plan_table_version(data_plan *plan, const json_object *settin
 
 weft_status copy_plan_source(data_plan *plan, const workspace_dataset *dataset,
                              const json_object *settings, weft_error *err) {
-    if (strcmp(dataset->type, "LakehouseTable") == 0 && json_member(settings, "sqlReaderQuery")) {
-        return error_set(err, WEFT_UNSUPPORTED, "weft cannot run a T-SQL query on a lakehouse yet");
-    }
-    TRY(plan_end_of(plan, dataset, settings, &plan->scan.from, err));
+    bool is_query =
+        strcmp(dataset->type, "LakehouseTable") == 0 && *json_text(settings, "sqlReaderQuery", "");
+    TRY(is_query ? plan_endpoint(plan, dataset, settings, &plan->scan.from, err)
+                 : plan_end_of(plan, dataset, settings, &plan->scan.from, err));
     if (plan->scan.from.place == PLAN_FILES) {
         plan_file_options(plan, dataset, settings);
     }

@@ -34,9 +34,6 @@ static weft_status check_end(const plan_end *end, const json_object *settings, b
         return error_set(err, WEFT_UNSUPPORTED, "weft cannot %s the %s format",
                          writes ? "write" : "read", end->format);
     }
-    if (end->place == PLAN_TABLE && json_member(settings, "sqlReaderQuery")) {
-        return error_set(err, WEFT_UNSUPPORTED, "weft cannot run a T-SQL query on a lakehouse yet");
-    }
     return end->place == PLAN_DATABASE ? database_check_settings(settings, err) : WEFT_OK;
 }
 

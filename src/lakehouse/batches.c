@@ -10,6 +10,7 @@ typedef struct {
     row_reader base;
     record_batch *batches;
     batch_run left;
+    column_vector *chosen; // The columns of batches_open_columns.
 } batch_reader;
 
 static weft_status claim(row_reader *base, void **piece, G_GNUC_UNUSED weft_error *err) {
@@ -39,6 +40,7 @@ static void release(G_GNUC_UNUSED row_reader *base, void *piece) {
 
 static void close_reader(row_reader *base) {
     g_free(((batch_reader *)base)->batches);
+    g_free(((batch_reader *)base)->chosen);
     g_free(base);
 }
 
@@ -51,4 +53,14 @@ row_reader *batches_open_reader(const data_field *schema, const record_batch *ba
         .left = {0, count},
     };
     return &reader->base;
+}
+
+row_reader *batches_open_columns(const record_batch *batch, const duck_request *request) {
+    record_batch view = {batch->schema, batch->rows, g_new(column_vector, request->column_count)};
+    for (size_t i = 0; i < request->column_count; i++) {
+        view.columns[i] = batch->columns[request->columns[i]];
+    }
+    row_reader *reader = batches_open_reader(batch->schema, &view, 1);
+    ((batch_reader *)reader)->chosen = view.columns;
+    return reader;
 }

@@ -11,6 +11,11 @@
 MUST_USE weft_status lakehouse_open_reader(const delta_snapshot *snapshot, const data_field *needed,
                                            weft_task *task, row_reader **out, weft_error *err);
 
+// A table's newest version, for DuckDB to scan.
+MUST_USE weft_status lakehouse_open_table(storage *store, weft_task *task, duck_table **out,
+                                          weft_error *err);
+void lakehouse_close_table(duck_table *table);
+
 // Adds rows to a transaction, which the caller commits. Batches have the columns and types of
 // delta_txn_target. It splits them by partition, checks the table's rules and sizes the files.
 MUST_USE weft_status lakehouse_open_writer(delta_txn *txn, weft_task *task, row_writer **out,

@@ -62,13 +62,7 @@ static weft_status files_as_sql(duck_table *base, const duck_filter *filter, cha
 
 static weft_status scan_list(duck_table *base, const duck_request *request, row_reader **out,
                              G_GNUC_UNUSED weft_error *err) {
-    sql_table *table = (sql_table *)base;
-    record_batch view = table->list;
-    view.columns = ARENA_NEW(&table->memory, column_vector, request->column_count);
-    for (size_t i = 0; i < request->column_count; i++) {
-        view.columns[i] = table->list.columns[request->columns[i]];
-    }
-    *out = batches_open_reader(base->schema, &view, 1);
+    *out = batches_open_columns(&((sql_table *)base)->list, request);
     return WEFT_OK;
 }
 
@@ -209,6 +203,22 @@ static weft_status open_table(storage *store, const table_reference *reference, 
     table->base = (duck_table){table->snapshot->schema, scan_estimate_rows(table->snapshot),
                                scan_files, files_as_sql};
     return WEFT_OK;
+}
+
+weft_status lakehouse_open_table(storage *store, weft_task *task, duck_table **out,
+                                 weft_error *err) {
+    sql_table *table = g_new0(sql_table, 1);
+    table->task = task;
+    if (open_table(store, &(table_reference){.at.version = DELTA_LATEST}, table, err) != WEFT_OK) {
+        free_table(table);
+        return err->code;
+    }
+    *out = &table->base;
+    return WEFT_OK;
+}
+
+void lakehouse_close_table(duck_table *table) {
+    free_table(table);
 }
 
 static weft_status open_named(lakehouse_sql *session, const char *const *names, sql_table **out,

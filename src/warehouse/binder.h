@@ -18,6 +18,7 @@ typedef struct {
     // apart.
     const catalog_object *table;
     const char *row_id;
+    const char *origin; // query/'s: the name of its table in FROM, if it is a plain column.
 } bound_column;
 
 // One table of a FROM clause, or `inserted` or `deleted`.
@@ -45,6 +46,7 @@ struct binder_scope {
     bool wants_row_ids;
     struct bound_common_table *common_tables; // query/'s.
     struct query_grouping *grouping;          // query/'s.
+    struct system_catalog *system;            // query/'s.
     int expansions;                           // query/'s: how many views it lies in.
 };
 
@@ -131,9 +133,9 @@ typedef struct {
 // for them.
 MUST_USE weft_status bind_query(const binder_scope *scope, const tsql_query *syntax,
                                 bound_query *out, weft_error *err);
-// Makes common table expressions known in *scope. *prefix is "WITH ... " or "".
+// Makes common table expressions known in *scope.
 MUST_USE weft_status bind_common_tables(binder_scope *scope, const tsql_common_table *with,
-                                        const char **prefix, weft_error *err);
+                                        weft_error *err);
 // Adds a FROM clause's tables to *scope, and gives the SQL that follows FROM.
 MUST_USE weft_status bind_from(binder_scope *scope, const tsql_source *from, const char **sql,
                                weft_error *err);

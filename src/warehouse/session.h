@@ -62,13 +62,12 @@ struct warehouse_session {
     int last_error;
     int fetch_status;
     tsql_value identity;  // @@IDENTITY.
-    int64_t random[2];     // RAND's state.
+    int64_t random[2];    // RAND's state.
     json_object *context; // SESSION_CONTEXT: keys to text.
     // While a loader runs its statements, the store that URLs below this one mean. Borrowed.
     const char *lent_url;
     storage *lent_store;
     struct procedure_state *procedures;
-    struct query_foreign_table *foreign_tables;
 };
 
 // One execution of one statement.

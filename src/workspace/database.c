@@ -131,7 +131,8 @@ static weft_status complete_project(const workspace *project, json_object *bindi
         set_default(binding, "collation", json_text(settings, "collation", NULL));
         set_default(binding, "flavour", json_text(settings, "flavour", NULL));
     }
-    set_default(binding, "collation", json_text(item ? item->definition : NULL, "defaultCollation", NULL));
+    set_default(binding, "collation",
+                json_text(item ? item->definition : NULL, "defaultCollation", NULL));
     set_default(binding, "flavour", item && strcmp(item->type, "Warehouse") == 0 ? "fabric" : NULL);
     return WEFT_OK;
 }
@@ -160,6 +161,18 @@ weft_status database_bind_local(const workspace *project, const char *name, cons
     return WEFT_OK;
 }
 
+json_object *workspace_sql_endpoint(const workspace *project, const char *lakehouse) {
+    json_object *binding = json_object_new_object();
+    json_set_text(binding, "type", "embedded");
+    json_set_text(binding, "name", lakehouse);
+    json_set_text(binding, "lakehouse", lakehouse);
+    json_set_text(binding, "flavour", "fabric");
+    g_autofree char *folder = folder_name(project, lakehouse, binding);
+    g_autofree char *path = g_strdup_printf("%s/databases/%s.Lakehouse", project->data, folder);
+    json_set_text(binding, "path", path);
+    return binding;
+}
+
 // The key of a connection whose database is called `name`.
 static const char *find_by_database(const workspace *project, const char *name) {
     JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
@@ -179,7 +192,10 @@ weft_status workspace_database(const workspace *project, const char *name, json_
     TRY(workspace_binding(
         project, binding_find_entry(project, name) ? name : find_by_database(project, name), out,
         err));
-    if (*out && strcmp(json_text(*out, "type", ""), "item") != 0) {
+    const char *type = json_text(*out, "type", "item");
+    bool is_lakehouse = workspace_has_lakehouse(project, name);
+    bool holds_files = g_strv_contains((const char *[]){"folder", "azure", "s3", NULL}, type);
+    if (strcmp(type, "item") != 0 && !(is_lakehouse && holds_files)) {
         return WEFT_OK;
     }
     g_clear_pointer(out, json_object_put);
@@ -189,6 +205,9 @@ weft_status workspace_database(const workspace *project, const char *name, json_
     g_autofree char *path = g_build_filename(project->data, "databases", folder, NULL);
     // One that git lacks exists once a pipeline has used it.
     bool exists = *folder && *folder != '.' && g_file_test(path, G_FILE_TEST_IS_DIR);
-    return item || exists ? database_bind_local(project, item ? item->name : name, NULL, out, err)
-                          : WEFT_OK;
+    if (item || (exists && !is_lakehouse)) {
+        return database_bind_local(project, item ? item->name : name, NULL, out, err);
+    }
+    *out = is_lakehouse ? workspace_sql_endpoint(project, name) : NULL;
+    return WEFT_OK;
 }

@@ -147,12 +147,16 @@ weft_status workspace_locate_table(const workspace *project, const workspace_dat
                       json_text(dataset->properties, "table", NULL), out, is_shortcut, err);
 }
 
-static bool is_lakehouse(const workspace *project, const char *name) {
+bool workspace_has_lakehouse(const workspace *project, const char *name) {
     g_autofree char *folder = g_strdup_printf("%s/%s.Lakehouse", project->data, name);
     const workspace_item *item = NULL;
     g_auto(weft_error) ignored = {0};
-    return *name && (g_file_test(folder, G_FILE_TEST_IS_DIR) || binding_find_entry(project, name) ||
+    return *name && (g_file_test(folder, G_FILE_TEST_IS_DIR) ||
                      workspace_find(project, "Lakehouse", name, NULL, &item, &ignored) == WEFT_OK);
+}
+
+static bool may_be_lakehouse(const workspace *project, const char *name) {
+    return workspace_has_lakehouse(project, name) || (*name && binding_find_entry(project, name));
 }
 
 weft_status workspace_open_address(const workspace *project, const char *address, storage **out,
@@ -181,7 +185,7 @@ weft_status workspace_open_address(const workspace *project, const char *address
     }
     g_auto(GStrv) names = g_strsplit(address, ".", 4);
     size_t count = g_strv_length(names);
-    if (strchr(address, '/') || count < 2 || count > 3 || !is_lakehouse(project, names[0])) {
+    if (strchr(address, '/') || count < 2 || count > 3 || !may_be_lakehouse(project, names[0])) {
         return storage_open(address, NULL, out, err);
     }
     return workspace_table_store(project, names[0], count == 3 ? names[1] : NULL, names[count - 1],

@@ -184,6 +184,10 @@ MUST_USE weft_status workspace_locate_table(const workspace *project,
 MUST_USE weft_status workspace_table_store(const workspace *project, const char *lakehouse,
                                            const char *schema, const char *table, storage **out,
                                            bool *is_shortcut, weft_error *err);
+// Whether git or the data folder has a lakehouse of this name.
+bool workspace_has_lakehouse(const workspace *project, const char *name);
+// The binding of the embedded database that reads a lakehouse's tables. The caller owns it.
+json_object *workspace_sql_endpoint(const workspace *project, const char *lakehouse);
 // A lakehouse's own Tables folder, which does not show its shortcuts.
 MUST_USE weft_status workspace_tables_folder(const workspace *project, const char *lakehouse,
                                              storage **out, weft_error *err);

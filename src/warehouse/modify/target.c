@@ -41,8 +41,7 @@ weft_status change_open(row_change *change, weft_error *err) {
     TRY(is_private || syntax->with ? store_begin_private(store, err)
                                    : store_begin(store, false, err));
     change->output = syntax->output;
-    const char *prefix = NULL;
-    return bind_common_tables(&change->scope, syntax->with, &prefix, err);
+    return bind_common_tables(&change->scope, syntax->with, err);
 }
 
 weft_status change_require(const row_change *change, const catalog_object *object,

@@ -13,7 +13,8 @@ const bound_expression *query_reference(statement_run *run, const bound_expressi
     if (value->type.kind == TSQL_TYPE_NULL) {
         return value;
     }
-    return bound_sql(run, value->type, nullable, sql, 0, NULL);
+    value = bound_alias(run, sql, value);
+    return nullable ? bound_nullable(run, value) : value;
 }
 
 const bound_expression *query_cast(statement_run *run, tsql_type type, bool nullable,
@@ -127,14 +128,13 @@ void block_forget_tables(query_block *block) {
     block->table = NULL;
     block->row_id = NULL;
     for (size_t i = 0; i < block->count; i++) {
-        block->columns[i] =
-            (bound_column){.name = block->columns[i].name, .value = block->columns[i].value};
+        block->columns[i].stored = NULL;
+        block->columns[i].table = NULL;
+        block->columns[i].row_id = NULL;
     }
 }
 
-void block_keep_distinct(statement_run *run, query_block *block) {
-    block_forget_tables(block);
-    block_nest(run, block);
+void block_group_by_columns(statement_run *run, query_block *block) {
     g_autoptr(GString) keys = g_string_new(NULL);
     for (size_t i = 0; i < block->count; i++) {
         const bound_expression *value = block->columns[i].value;
@@ -142,5 +142,41 @@ void block_keep_distinct(statement_run *run, query_block *block) {
         g_string_append_printf(keys, "%s%s", i ? ", " : "", bound_text(run, key));
         block->columns[i].value = groups_pick(run, value, key);
     }
-    block_add_clause(run, block, "GROUP BY", keys->str);
+    if (keys->len > 0) {
+        block_add_clause(run, block, "GROUP BY", keys->str);
+    }
+}
+
+void block_keep_distinct(statement_run *run, query_block *block) {
+    block_forget_tables(block);
+    block_nest(run, block);
+    block_group_by_columns(run, block);
+}
+
+const bound_expression *block_join_rows(statement_run *run, query_block *block,
+                                        bound_row_function write, const void *data) {
+    const bound_expression **values =
+        ARENA_NEW(run->memory, const bound_expression *, block->count);
+    for (size_t i = 0; i < block->count; i++) {
+        values[i] = block->columns[i].value;
+    }
+    tsql_type text = query_text_type(run, TSQL_TYPE_NVARCHAR, TSQL_MAX_SIZE);
+    query_block rows = {.from = block->from, .clauses = block->clauses};
+    block_add(run, &rows, NULL, bound_call(run, text, write, data, block->count, values));
+    if (block->order) {
+        const char *place = statement_print(run, "row_number() OVER (ORDER BY %s)", block->order);
+        block_add(run, &rows, NULL,
+                  bound_sql(run, (tsql_type){.kind = TSQL_TYPE_BIGINT}, false, place, 0, NULL));
+    }
+    block_nest(run, &rows);
+    const bound_expression *parts[] = {rows.columns[0].value, rows.columns[rows.count - 1].value};
+    *block = (query_block){.from = rows.from};
+    return bound_sql(run, text, true,
+                     rows.count > 1 ? "string_agg($1, '' ORDER BY $2)" : "string_agg($1, '')",
+                     rows.count, parts);
+}
+
+void query_give_text(const GString *text, arena *memory, tsql_value *out) {
+    out->is_null = false;
+    out->bytes = (byte_span){arena_copy(memory, text->str, text->len), text->len};
 }

@@ -15,8 +15,7 @@ struct bound_common_table {
 };
 
 weft_status bind_common_tables(binder_scope *scope, const tsql_common_table *with,
-                               const char **prefix, weft_error *err) {
-    *prefix = "";
+                               weft_error *err) {
     for (const tsql_common_table *syntax = with; syntax; syntax = syntax->next) {
         for (const tsql_common_table *other = with; other != syntax; other = other->next) {
             if (query_names_match(scope, other->name, syntax->name)) {
@@ -149,9 +148,10 @@ static weft_status refuse_depth(const void *data, G_GNUC_UNUSED const tsql_value
     return WEFT_LIMIT;
 }
 
-// How deep a step's rows are, which is the last column of the table `name`.
-static weft_status bind_depth(statement_run *run, const char *name, size_t column, const char **sql,
-                              weft_error *err) {
+// A step's rows with their depth, which is the last column of the table `name`. The condition is
+// there so that DuckDB does not drop that column as unused.
+static weft_status bind_step(statement_run *run, const char *name, size_t column,
+                             const char *members, const char **sql, weft_error *err) {
     const char *text =
         tsql_option_text(run->syntax ? run->syntax->options : NULL, "MAXRECURSION", NULL);
     guint64 most = USUAL_MOST_RECURSION;
@@ -166,12 +166,14 @@ static weft_status bind_depth(statement_run *run, const char *name, size_t colum
         bound_sql(run, type, false,
                   statement_print(run, "(SELECT max(c%zu) FROM %s)", column, name), 0, NULL);
     const char *known = bound_text(run, depth);
+    const bound_expression *refusal =
+        bound_call(run, type, refuse_depth, GINT_TO_POINTER(most), 1, &depth);
     *sql = most == 0
-               ? "0"
-               : statement_print(run, "CASE WHEN %s < %d THEN %s + 1 ELSE %s END", known, (int)most,
-                                 known,
-                                 bound_text(run, bound_call(run, type, refuse_depth,
-                                                            GINT_TO_POINTER(most), 1, &depth)));
+               ? statement_print(run, "SELECT *, 0 FROM (%s)", members)
+               : statement_print(
+                     run,
+                     "SELECT *, CASE WHEN %s < %d THEN %s + 1 ELSE %s END FROM (%s) WHERE %s >= 0",
+                     known, (int)most, known, bound_text(run, refusal), members, known);
     return WEFT_OK;
 }
 
@@ -201,13 +203,11 @@ static weft_status bind_recursive(const common_table *table, query_block *out, w
                                    block_text(run, &member));
         }
     }
-    const char *depth = NULL;
-    TRY(bind_depth(run, working.from, working.count, &depth, err));
+    const char *step = NULL;
+    TRY(bind_step(run, working.from, working.count, members->str, &step, err));
     const char *sql = statement_print(
-        run,
-        "WITH RECURSIVE %s AS (SELECT *, 0 AS c%zu FROM (%s) UNION ALL SELECT *, %s FROM (%s)) "
-        "FROM %s",
-        working.from, working.count, block_text(run, &anchor), depth, members->str, working.from);
+        run, "WITH RECURSIVE %s AS (SELECT *, 0 AS c%zu FROM (%s) UNION ALL %s) FROM %s",
+        working.from, working.count, block_text(run, &anchor), step, working.from);
     *out = block_over(run, sql, working.columns, working.count);
     return WEFT_OK;
 }

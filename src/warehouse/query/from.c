@@ -50,35 +50,40 @@ weft_status query_bind_derived(const binder_scope *scope, const tsql_query *synt
     return query_name_columns(scope, out, aliases, table, err);
 }
 
-static weft_status bind_function(const binder_scope *scope, const tsql_source *syntax,
-                                 query_block *out, weft_error *err) {
-    if (!syntax->call || g_strcmp0(syntax->call->text, "OPENROWSET") == 0) {
-        bound_query rows;
-        TRY(external_bind_rowset(scope, syntax, &rows, err));
-        *out = block_over(scope->run, rows.sql, rows.columns, rows.column_count);
-        return WEFT_OK;
-    }
-    return query_bind_user_function(scope, syntax->call, out, err);
+static weft_status bind_source(const binder_scope *scope, const tsql_source *syntax,
+                               source_list *out, weft_error *err);
+
+static weft_status bind_turned(const binder_scope *scope, const tsql_source *syntax,
+                               query_block *block, weft_error *err) {
+    source_list list;
+    TRY(bind_source(scope, syntax->left, &list, err));
+    binder_scope input = *scope;
+    input.sources = list.sources;
+    input.source_count = list.count;
+    block->from = list.sql;
+    return (syntax->kind == TSQL_PIVOT ? query_bind_pivot : query_bind_unpivot)(&input, syntax,
+                                                                                block, err);
 }
 
 static weft_status bind_table(const binder_scope *scope, const tsql_source *syntax,
                               query_block *block, tsql_name *name, weft_error *err) {
     const char *label = syntax->alias ? syntax->alias : "";
-    if (syntax->kind == TSQL_DERIVED) {
+    if (syntax->query) {
         return query_bind_derived(scope, syntax->query, syntax->column_aliases, label, block, err);
     }
+    *name = syntax->name;
     if (syntax->kind == TSQL_NAMED) {
-        *name = syntax->name;
-        TRY(query_bind_named(scope, &syntax->name, block, &name->schema, err));
-    } else if (syntax->kind == TSQL_FUNCTION) {
-        *name = syntax->call ? syntax->call->name : *name;
-        TRY(bind_function(scope, syntax, block, err));
-    } else {
-        return error_set(err, WEFT_UNSUPPORTED, "PIVOT and UNPIVOT are not supported");
+        return query_bind_named(scope, &syntax->name, block, &name->schema, err);
     }
-    return syntax->column_aliases
-               ? query_name_columns(scope, block, syntax->column_aliases, label, err)
-               : WEFT_OK;
+    if (syntax->change) {
+        bound_query rows;
+        TRY(procedure_bind_change(scope, syntax->change, &rows, err));
+        *block = block_over(scope->run, rows.sql, rows.columns, rows.column_count);
+    } else {
+        TRY((syntax->kind == TSQL_FUNCTION ? query_bind_function : bind_turned)(scope, syntax,
+                                                                                block, err));
+    }
+    return query_name_columns(scope, block, syntax->column_aliases, label, err);
 }
 
 static weft_status check_names(const binder_scope *scope, const bound_source *left,
@@ -125,15 +130,10 @@ static void allow_nulls(statement_run *run, const source_list *list) {
     for (size_t i = 0; i < list->count; i++) {
         for (size_t j = 0; j < list->sources[i].column_count; j++) {
             const bound_expression **value = &list->sources[i].columns[j].value;
-            if (!(*value)->nullable) {
-                *value = query_reference(run, *value, bound_text(run, *value), true);
-            }
+            *value = bound_nullable(run, *value);
         }
     }
 }
-
-static weft_status bind_source(const binder_scope *scope, const tsql_source *syntax,
-                               source_list *out, weft_error *err);
 
 static weft_status bind_join(const binder_scope *scope, const tsql_source *syntax, source_list *out,
                              weft_error *err) {
@@ -191,6 +191,9 @@ static weft_status bind_source(const binder_scope *scope, const tsql_source *syn
     query_block block = {0};
     tsql_name name = {0};
     TRY(bind_table(scope, syntax, &block, &name, err));
+    for (size_t i = 0; i < block.count; i++) {
+        block.columns[i].origin = syntax->alias ? syntax->alias : name.object;
+    }
     *out = (source_list){1, ARENA_NEW(scope->run->memory, bound_source, 1), block.from};
     out->sources[0] = (bound_source){
         .name = syntax->alias ? (tsql_name){.object = syntax->alias} : name,

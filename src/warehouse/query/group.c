@@ -263,16 +263,6 @@ void groups_apply(query_groups *groups, query_block *block) {
     block_forget_tables(block);
 }
 
-static const char *table_of(const binder_scope *owner, const bound_column *column) {
-    for (size_t i = 0; i < owner->source_count; i++) {
-        const bound_source *source = &owner->sources[i];
-        if (column >= source->columns && column < source->columns + source->column_count) {
-            return source->name.object ? source->name.object : "";
-        }
-    }
-    return "";
-}
-
 weft_status groups_bind_column(const binder_scope *owner, const bound_column *column,
                                bound_column *out, weft_error *err) {
     const query_groups *groups = owner->grouping ? owner->grouping->groups : NULL;
@@ -283,7 +273,8 @@ weft_status groups_bind_column(const binder_scope *owner, const bound_column *co
     for (guint i = 0; i < groups->terms->len; i++) {
         const group_term *term = &g_array_index(groups->terms, group_term, i);
         if (term->column == column) {
-            *out = (bound_column){.name = column->name, .value = term->result};
+            *out = (bound_column){
+                .name = column->name, .value = term->result, .origin = column->origin};
             return WEFT_OK;
         }
     }
@@ -292,7 +283,7 @@ weft_status groups_bind_column(const binder_scope *owner, const bound_column *co
     return QUERY_ERROR(err, number,
                        "Column '%s.%s' is invalid in the %s because it is not contained in either "
                        "an aggregate function or the GROUP BY clause.",
-                       table_of(owner, column), column->name,
+                       column->origin ? column->origin : "", column->name,
                        number == 8121   ? "HAVING clause"
                        : number == 8127 ? "ORDER BY clause"
                                         : "select list");

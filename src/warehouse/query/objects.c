@@ -11,7 +11,7 @@ static const catalog_object *module_of(const binder_scope *scope) {
     return scope->module ? scope->module : frame ? frame->module : NULL;
 }
 
-static bool is_local(const binder_scope *scope, const tsql_name *name) {
+bool query_is_local(const binder_scope *scope, const tsql_name *name) {
     return !name->server &&
            (!name->database ||
             names_match(name->database, scope->run->session->name, MATCH_ANY_CASE));
@@ -49,21 +49,63 @@ static const catalog_object *find_object(const binder_scope *scope, const tsql_n
             return frame->deleted;
         }
     }
-    return is_local(scope, name) ? find_in_schemas(scope, name) : NULL;
+    return query_is_local(scope, name) ? find_in_schemas(scope, name) : NULL;
 }
 
-weft_status bind_object(const binder_scope *scope, const tsql_name *name,
-                        const catalog_object **out, weft_error *err) {
-    *out = find_object(scope, name);
+// The lakehouse whose tables a name may mean: that of this SQL endpoint, or the one that it gives.
+static const char *lakehouse_of(const binder_scope *scope, const tsql_name *name) {
+    const warehouse_session *session = scope->run->session;
+    if (query_is_local(scope, name)) {
+        return json_text(session->binding, "lakehouse", NULL);
+    }
+    return !name->server && workspace_has_lakehouse(session->project, name->database)
+               ? name->database
+               : NULL;
+}
+
+// Changes *name to that which a synonym stands for. Finds nothing in another embedded database.
+static weft_status resolve(const binder_scope *scope, const tsql_name **name,
+                           const catalog_object **out, weft_error *err) {
+    *out = find_object(scope, *name);
     if (*out && (*out)->kind == CATALOG_SYNONYM) {
         const catalog_object *synonym = *out;
-        *out = find_object(scope, &synonym->syntax->other_name);
+        *name = &synonym->syntax->other_name;
+        *out = find_object(scope, *name);
         if (*out && (*out)->kind == CATALOG_SYNONYM) {
             return QUERY_ERROR(err, 470,
                                "The synonym \"%s\" referenced synonym \"%s\". Synonym chaining is "
                                "not allowed.",
                                synonym->name, (*out)->name);
         }
+    }
+    const char *lakehouse = *out ? NULL : lakehouse_of(scope, *name);
+    return lakehouse ? query_find_lakehouse_table(scope, lakehouse, *name, out, err) : WEFT_OK;
+}
+
+// *out is NULL unless the name lies in another embedded database.
+static weft_status find_database(const binder_scope *scope, const tsql_name *name,
+                                 warehouse_session **out, weft_error *err) {
+    *out = NULL;
+    if (name->server) {
+        return error_set(err, WEFT_UNSUPPORTED, "linked servers are not supported: '%s'",
+                         tsql_name_text(name, scope->run->memory));
+    }
+    return query_is_local(scope, name) || name->object[0] == '#'
+               ? WEFT_OK
+               : session_other_database(scope->run->session, name->database, out, err);
+}
+
+weft_status bind_object(const binder_scope *scope, const tsql_name *name,
+                        const catalog_object **out, weft_error *err) {
+    warehouse_session *other = NULL;
+    TRY(resolve(scope, &name, out, err));
+    TRY(*out || lakehouse_of(scope, name) ? WEFT_OK : find_database(scope, name, &other, err));
+    if (other) {
+        return error_set(
+            err, WEFT_UNSUPPORTED,
+            "'%s' lies in another database, of which only reading a table or a view is "
+            "supported",
+            tsql_name_text(name, scope->run->memory));
     }
     return WEFT_OK;
 }
@@ -131,14 +173,19 @@ static weft_status bind_stored_table(const binder_scope *scope, const catalog_ob
     return WEFT_OK;
 }
 
-static weft_status expand(const binder_scope *scope, const catalog_object *module,
-                          GHashTable *variables, query_block *out, weft_error *err) {
+weft_status query_check_depth(const binder_scope *scope, weft_error *err) {
     if (scope->expansions >= DEEPEST_VIEWS) {
         return QUERY_ERROR(err, 217,
                            "Maximum stored procedure, function, trigger, or view nesting level "
                            "exceeded (limit %d).",
                            DEEPEST_VIEWS);
     }
+    return WEFT_OK;
+}
+
+static weft_status expand(const binder_scope *scope, const catalog_object *module,
+                          GHashTable *variables, query_block *out, weft_error *err) {
+    TRY(query_check_depth(scope, err));
     binder_scope inside = {
         .run = scope->run,
         .module = module,
@@ -175,6 +222,10 @@ static weft_status no_such_object(const binder_scope *scope, const tsql_name *na
 
 static weft_status bind_found(const binder_scope *scope, const catalog_object *object,
                               const tsql_name *name, query_block *out, weft_error *err) {
+    if (query_is_lakehouse_table(object)) {
+        query_bind_lakehouse_table(scope->run, object, out);
+        return WEFT_OK;
+    }
     bound_query rows;
     switch (object->kind) {
     case CATALOG_TABLE:
@@ -206,12 +257,21 @@ weft_status query_bind_named(const binder_scope *scope, const tsql_name *name, q
         return WEFT_OK;
     }
     const catalog_object *object = NULL;
-    TRY(bind_object(scope, name, &object, err));
-    if (!object) {
-        return no_such_object(scope, name, err);
+    const tsql_name *meant = name;
+    TRY(scope->system ? WEFT_OK : resolve(scope, &meant, &object, err));
+    if (object) {
+        *schema = name->schema ? name->schema : object->schema;
+        return bind_found(scope, object, name, out, err);
     }
-    *schema = name->schema ? name->schema : object->schema;
-    return bind_found(scope, object, name, out, err);
+    warehouse_session *other = NULL;
+    TRY(find_database(scope, meant, &other, err));
+    if (other) {
+        return query_bind_other_database(scope, other, meant, out, err);
+    }
+    if (scope->system || query_is_system_name(scope, meant)) {
+        return query_bind_system(scope, meant, out, err);
+    }
+    return no_such_object(scope, name, err);
 }
 
 weft_status query_bind_user_function(const binder_scope *scope, const tsql_expression *call,

@@ -43,7 +43,15 @@ query_block block_over(statement_run *run, const char *sql, const bound_column *
                        size_t count);
 // The block's rows are no longer those of a table.
 void block_forget_tables(query_block *block);
+// The columns must be plain.
+void block_group_by_columns(statement_run *run, query_block *block);
 void block_keep_distinct(statement_run *run, query_block *block);
+// Gives the text that `write` makes of each row, joined in order, and leaves the block with no
+// columns but ready for that aggregate.
+const bound_expression *block_join_rows(statement_run *run, query_block *block,
+                                        bound_row_function write, const void *data);
+// Makes a copy of `text` the result of a bound_row_function.
+void query_give_text(const GString *text, arena *memory, tsql_value *out);
 
 // select.c
 
@@ -150,6 +158,57 @@ MUST_USE weft_status query_bind_named(const binder_scope *scope, const tsql_name
 MUST_USE weft_status query_bind_user_function(const binder_scope *scope,
                                               const tsql_expression *call, query_block *out,
                                               weft_error *err);
+
+// Fails if one more view would lie too deep.
+MUST_USE weft_status query_check_depth(const binder_scope *scope, weft_error *err);
+// Whether a name is one of the session's own database.
+bool query_is_local(const binder_scope *scope, const tsql_name *name);
+
+// functions.c, open_json.c
+
+MUST_USE weft_status query_bind_function(const binder_scope *scope, const tsql_source *syntax,
+                                         query_block *out, weft_error *err);
+MUST_USE weft_status query_bind_open_json(const binder_scope *scope, const tsql_source *syntax,
+                                          const bound_expression **arguments, query_block *out,
+                                          weft_error *err);
+
+// pivot.c. `input` has the tables that are turned, and out->from is their SQL.
+
+MUST_USE weft_status query_bind_pivot(const binder_scope *input, const tsql_source *syntax,
+                                      query_block *out, weft_error *err);
+MUST_USE weft_status query_bind_unpivot(const binder_scope *input, const tsql_source *syntax,
+                                        query_block *out, weft_error *err);
+
+// for_json.c, for_xml.c: each turns a block into one of a single text.
+
+MUST_USE weft_status query_format_json(statement_run *run, const tsql_query *syntax,
+                                       query_block *block, weft_error *err);
+MUST_USE weft_status query_format_xml(statement_run *run, const tsql_query *syntax,
+                                      query_block *block, weft_error *err);
+
+// system.c
+
+bool query_is_system_name(const binder_scope *scope, const tsql_name *name);
+MUST_USE weft_status query_bind_system(const binder_scope *scope, const tsql_name *name,
+                                       query_block *out, weft_error *err);
+
+// lakehouse.c. Its tables are catalog objects that last as long as the statement.
+
+// *out is NULL if there is none.
+MUST_USE weft_status query_find_lakehouse_table(const binder_scope *scope, const char *lakehouse,
+                                                const tsql_name *name, const catalog_object **out,
+                                                weft_error *err);
+// Adds the tables, and the schemas that `objects` lacks.
+MUST_USE weft_status query_list_lakehouse(const binder_scope *scope, const char *lakehouse,
+                                          GPtrArray *objects, weft_error *err);
+bool query_is_lakehouse_table(const catalog_object *object);
+void query_bind_lakehouse_table(statement_run *run, const catalog_object *table, query_block *out);
+
+// other_database.c
+
+MUST_USE weft_status query_bind_other_database(const binder_scope *scope, warehouse_session *other,
+                                               const tsql_name *name, query_block *out,
+                                               weft_error *err);
 
 // common_tables.c. Leaves out->from NULL if there is none of that name.
 

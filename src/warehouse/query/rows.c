@@ -3,60 +3,29 @@
 
 #include <string.h>
 
-typedef struct query_foreign_table foreign_table;
-struct query_foreign_table {
-    const char *name;
-    duck_table *table;
-    warehouse_session *session;
-    foreign_table *next;
-};
+typedef struct {
+    duck_session *duck;
+    int64_t number;
+} table_loan;
 
-// Unique among the statements of a session that run inside one another.
-static const char *foreign_name(statement_run *run) {
-    return statement_print(run, "w%" G_GSIZE_MODIFIER "x_%d", GPOINTER_TO_SIZE(run),
-                           run->next_alias++);
+static void end_loan(void *data) {
+    const table_loan *loan = data;
+    duck_withdraw(loan->duck, loan->number);
 }
 
-static weft_status find_foreign_table(void *session, const char *const *names, duck_table **out,
-                                      G_GNUC_UNUSED weft_error *err) {
-    for (const foreign_table *known = ((warehouse_session *)session)->foreign_tables; known;
-         known = known->next) {
-        if (strcmp(known->name, names[0]) == 0) {
-            *out = known->table;
-        }
-    }
-    return WEFT_OK;
-}
-
-static void forget_foreign_table(void *data) {
-    foreign_table *table = data;
-    warehouse_session *session = table->session;
-    foreign_table **link = &session->foreign_tables;
-    while (*link != table) {
-        link = &(*link)->next;
-    }
-    *link = table->next;
-    if (!session->foreign_tables) { // With a resolver, each query is planned twice.
-        duck_set_resolver(store_duck(session->store), NULL, NULL);
-    }
+static const char *keep_loan(statement_run *run, int64_t number) {
+    table_loan *loan = ARENA_NEW(run->memory, table_loan, 1);
+    *loan = (table_loan){store_duck(run->session->store), number};
+    statement_keep(run, loan, end_loan);
+    return statement_print(run, "weft_table(%" G_GINT64_FORMAT ")", number);
 }
 
 const char *bind_foreign_table(statement_run *run, duck_table *table) {
-    warehouse_session *session = run->session;
-    foreign_table *entry = ARENA_NEW(run->memory, foreign_table, 1);
-    *entry = (foreign_table){foreign_name(run), table, session, session->foreign_tables};
-    session->foreign_tables = statement_keep(run, entry, forget_foreign_table);
-    duck_set_resolver(store_duck(session->store), find_foreign_table, session);
-    return entry->name;
+    return keep_loan(run, duck_lend_table(store_duck(run->session->store), table));
 }
 
 const char *bind_foreign_reader(statement_run *run, row_reader *reader) {
-    const char *name = foreign_name(run);
-    g_auto(weft_error) reported_when_read = {0};
-    return duck_add_reader(store_duck(run->session->store), name, reader, &reported_when_read) ==
-                   WEFT_OK
-               ? name
-               : "unreadable";
+    return keep_loan(run, duck_lend_reader(store_duck(run->session->store), reader));
 }
 
 // Gives a query's columns their names, and its errors their numbers.

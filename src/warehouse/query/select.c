@@ -67,13 +67,26 @@ static weft_status bind_select(const binder_scope *outer, const tsql_query *synt
     return WEFT_OK;
 }
 
+// Without ORDER BY, a text lists rows as people are used to: by value after DISTINCT, and else in
+// the order of their table.
+static weft_status format(statement_run *run, const tsql_query *syntax, query_block *block,
+                          weft_error *err) {
+    if (!block->order) {
+        block->order = syntax->distinct
+                           ? bound_text(run, bound_sort_key(run, block->columns[0].value))
+                           : block->row_id;
+    }
+    bool is_json = g_str_equal(syntax->format->name, "JSON");
+    return (is_json ? query_format_json : query_format_xml)(run, syntax, block, err);
+}
+
 weft_status query_bind_block(const binder_scope *outer, const tsql_query *syntax, query_block *out,
                              weft_error *err) {
     binder_scope scope = query_inner_scope(outer);
     query_sorting sorting = {0};
-    const char *prefix = NULL;
     *out = (query_block){0};
-    TRY(bind_common_tables(&scope, syntax->with, &prefix, err));
+    scope.wants_row_ids |= syntax->format != NULL;
+    TRY(bind_common_tables(&scope, syntax->with, err));
     if (syntax->kind == TSQL_SELECT_QUERY) {
         TRY(bind_select(&scope, syntax, out, &sorting, err));
     } else {
@@ -82,10 +95,7 @@ weft_status query_bind_block(const binder_scope *outer, const tsql_query *syntax
         TRY(query_bind_order(&scope, NULL, syntax, out, &sorting, err));
     }
     TRY(query_sort_and_limit(&scope, syntax, &sorting, out, err));
-    if (syntax->format) {
-        return error_set(err, WEFT_UNSUPPORTED, "FOR %s is not supported", syntax->format->name);
-    }
-    return WEFT_OK;
+    return syntax->format ? format(scope.run, syntax, out, err) : WEFT_OK;
 }
 
 weft_status bind_query(const binder_scope *scope, const tsql_query *syntax, bound_query *out,
@@ -95,6 +105,9 @@ weft_status bind_query(const binder_scope *scope, const tsql_query *syntax, boun
     plain.wants_row_ids = false;
     query_block block;
     TRY(query_bind_block(&plain, syntax, &block, err));
+    if (syntax->format) { // No rows make no text. Where the query is a table, they make a null.
+        block_add_clause(run, &block, "HAVING", "count(*) > 0");
+    }
     *out = (bound_query){block_text(run, &block), block.count, block.columns, block.order != NULL};
     for (size_t i = 0; i < block.count; i++) {
         const bound_expression *value = block.columns[i].value;

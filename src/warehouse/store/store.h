@@ -145,6 +145,8 @@ MUST_USE weft_status catalog_create_table(store_connection *store, const catalog
                                           int depth, const catalog_object **out, weft_error *err);
 // The newest temporary table of this name, # included, that the connection sees; or NULL.
 const catalog_object *catalog_find_temporary(store_connection *store, const char *name);
+// The connection's #tables. The caller frees the array.
+GPtrArray *catalog_temporaries(store_connection *store);
 int catalog_depth_of(const store_connection *store, const catalog_object *private_table);
 // Drops the temporary tables and table variables that were made by frames this deep or deeper.
 void catalog_drop_temporaries(store_connection *store, int depth);

@@ -91,6 +91,16 @@ const catalog_object *catalog_find_temporary(store_connection *store, const char
     return NULL;
 }
 
+GPtrArray *catalog_temporaries(store_connection *store) {
+    GPtrArray *tables = g_ptr_array_new();
+    for (guint i = 0; i < store->temporaries->len; i++) {
+        if (!is_variable(temporary_at(store, i))) {
+            g_ptr_array_add(tables, &temporary_at(store, i)->object);
+        }
+    }
+    return tables;
+}
+
 static void remember_list(store_connection *store) {
     if (store->in_transaction && !store->temporaries_before) {
         store->temporaries_before = g_ptr_array_new_with_free_func(catalog_release_entry);

@@ -96,11 +96,6 @@ static void check_dataset_or_service(checker *check) {
     }
 }
 
-static void refuse_item(checker *check) {
-    check_say(check, RULE_UNSUPPORTED_ITEM, check->item->definition,
-              "weft cannot run or check the %s '%s'", check->item->type, check->item->name);
-}
-
 static const struct {
     const char *type;
     void (*check)(checker *check);
@@ -117,7 +112,7 @@ static const struct {
     {"Notebook", check_notebook},
     {"Dataflow", check_queries},
     {"Query", check_queries},
-    {"MappingDataFlow", refuse_item},
+    {"MappingDataFlow", check_data_flow},
     {"SparkJobDefinition", check_notebook},
 };
 

@@ -9,6 +9,7 @@ typedef enum {
     RULE_EXPRESSION_SYNTAX,
     RULE_M_SYNTAX,
     RULE_SQL_SYNTAX,
+    RULE_DATAFLOW_SYNTAX,
     RULE_INVALID_DEFINITION,
     RULE_INVALID_ARGUMENT,
     RULE_DUPLICATE_NAME,
@@ -17,6 +18,7 @@ typedef enum {
     RULE_UNKNOWN_VARIABLE,
     RULE_UNKNOWN_REFERENCE,
     RULE_UNKNOWN_NAME,
+    RULE_UNKNOWN_COLUMN,
     RULE_DYNAMIC_ADDRESS,
     RULE_NOT_UPSTREAM,
     RULE_DEPENDENCY_CYCLE,
@@ -35,6 +37,9 @@ typedef enum {
     RULE_ABSENT_OUTPUT,
     RULE_DOUBTFUL_NESTING,
     RULE_WATERMARK_DELETES,
+    RULE_POLYBASE_FALLBACK,
+    RULE_UNSTAGED_SINK,
+    RULE_DROPPED_DATA,
     RULE_UNBOUND_CONNECTION,
     RULE_UNBOUND_ITEM,
     RULE_UNBOUND_VALUE,
@@ -43,6 +48,7 @@ typedef enum {
     RULE_UNSUPPORTED_FUNCTION,
     RULE_UNSUPPORTED_COPY,
     RULE_UNSUPPORTED_SQL,
+    RULE_UNSUPPORTED_STEP,
     RULE_UNSUPPORTED_BINDING,
     RULE_UNSUPPORTED_NOTEBOOK,
     RULE_UNSUPPORTED_ITEM,
@@ -146,6 +152,7 @@ void check_queries(checker *check);
 void check_notebook(checker *check);
 // Gives a line to the finding, if any, that was added since there were `earlier_count`.
 void check_move_last_finding(checker *check, guint earlier_count, int64_t line);
+void check_data_flow(checker *check);
 
 line_index *lines_new(const char *folder);
 // The line of `value`, which lies in `root`, which lies at a JSON pointer in `file`; or 0.

@@ -8,6 +8,8 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_EXPRESSION_SYNTAX] = {"expression-syntax", CHECK_ERROR, "An expression does not parse."},
     [RULE_M_SYNTAX] = {"m-syntax", CHECK_ERROR, "A dataflow or a `.pq` file does not parse."},
     [RULE_SQL_SYNTAX] = {"sql-syntax", CHECK_ERROR, "T-SQL in an activity, a script or a database project does not parse."},
+    [RULE_DATAFLOW_SYNTAX] = {"dataflow-syntax", CHECK_ERROR,
+                              "A mapping data flow's script does not parse."},
     [RULE_INVALID_DEFINITION] =
         {"invalid-definition", CHECK_ERROR,
          "A required property is missing, or has a value that it cannot have."},
@@ -27,6 +29,9 @@ const check_rule check_rules[RULE_COUNT + 1] = {
          "A pipeline, dataset, linked service or data flow is named that the factory lacks."},
     [RULE_UNKNOWN_NAME] = {"unknown-name", CHECK_ERROR,
                            "A query uses a name that nothing defines."},
+    [RULE_UNKNOWN_COLUMN] =
+        {"unknown-column", CHECK_ERROR,
+         "A step of a mapping data flow uses a column or a parameter that it does not have."},
     [RULE_DYNAMIC_ADDRESS] = {"dynamic-address", CHECK_ERROR,
                               "The address of `Web.Contents` is known only while the query runs."},
     [RULE_NOT_UPSTREAM] = {"not-upstream", CHECK_ERROR,
@@ -70,6 +75,14 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_WATERMARK_DELETES] =
         {"watermark-deletes", CHECK_WARNING,
          "A copy job follows a watermark, so it misses rows that the source deletes."},
+    [RULE_POLYBASE_FALLBACK] = {"polybase-fallback", CHECK_WARNING,
+                                "A flow's staged sink lacks `allowCopyCommand`, so it loads by "
+                                "PolyBase and needs CONTROL."},
+    [RULE_UNSTAGED_SINK] = {"unstaged-sink", CHECK_WARNING,
+                            "A flow's warehouse sink is not staged, which is slow."},
+    [RULE_DROPPED_DATA] =
+        {"dropped-data", CHECK_WARNING,
+         "A flow leaves out a column that it maps, or rows whose mark its sink does not allow."},
     [RULE_UNBOUND_CONNECTION] =
         {"unbound-connection", CHECK_UNBOUND,
          "A connection, or a call that is not an anonymous GET, has no entry in `weft.json`."},
@@ -88,6 +101,9 @@ const check_rule check_rules[RULE_COUNT + 1] = {
                                "A Copy, Lookup or copy job needs a format or an option that weft "
                                "lacks, such as change capture."},
     [RULE_UNSUPPORTED_SQL] = {"unsupported-sql", CHECK_UNSUPPORTED, "T-SQL has a statement, a clause or a function that the embedded database lacks."},
+    [RULE_UNSUPPORTED_STEP] = {"unsupported-step", CHECK_UNSUPPORTED,
+                               "A mapping data flow needs a transformation, a function, a format "
+                               "or an option that weft lacks."},
     [RULE_UNSUPPORTED_BINDING] =
         {"unsupported-binding", CHECK_UNSUPPORTED,
          "A stand-in cannot do what is asked of it, such as run a stored procedure."},

@@ -2,6 +2,7 @@
 #include "base/grid.h"
 #include "cli/cli.h"
 #include "copy/copy.h"
+#include "dataflow/dataflow.h"
 #include "m/m.h"
 #include "pipeline/pipeline.h"
 
@@ -45,7 +46,7 @@ static void explain_copy(const explanation *state, const json_object *activity) 
 
 static void explain_called_item(explanation *state, const json_object *activity) {
     static const char *const paths[] = {"pipeline.referenceName", "pipelineId", "copyJobId",
-                                        "dataflowId"};
+                                        "dataflowId", "dataflow.referenceName"};
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
         const char *reference = json_text(json_member(activity, "typeProperties"), paths[i], NULL);
         const workspace_item *called = NULL;
@@ -69,10 +70,23 @@ static void explain_list(void *data, const json_object *activities,
     }
 }
 
+static bool is_dataflow(const workspace_item *item) {
+    return m_is_document(item) || dataflow_is_flow(item);
+}
+
+static weft_status explain_dataflow(const explanation *state, const workspace_item *item,
+                                    const json_object *parameters, weft_error *err) {
+    return m_is_document(item)
+               ? m_explain(&(m_request){{state->project, state->task}, item, parameters},
+                           state->plans, err)
+               : dataflow_explain(
+                     &(dataflow_request){state->project, item, state->task, parameters},
+                     state->plans, err);
+}
+
 static void explain_called_dataflow(const explanation *state, const workspace_item *item) {
     g_auto(weft_error) err = {0};
-    if (m_explain(&(m_request){{state->project, state->task}, item}, state->plans, &err) !=
-        WEFT_OK) {
+    if (explain_dataflow(state, item, NULL, &err) != WEFT_OK) {
         json_object *entry = json_object_new_object();
         g_autofree char *text = error_text(&err);
         json_set_text(entry, "item", item->name);
@@ -86,7 +100,7 @@ static void explain_item(explanation *state, const workspace_item *item) {
     if (!g_hash_table_add(state->visited, (void *)item)) {
         return;
     }
-    if (m_is_document(item)) {
+    if (is_dataflow(item)) {
         explain_called_dataflow(state, item);
         return;
     }
@@ -143,11 +157,11 @@ static weft_status run_explain(cli_call *call, weft_error *err) {
     if (workspace_find_or_file(project, call->arguments[0], &loose, &item, err) != WEFT_OK) {
         return err->code == WEFT_NOT_FOUND ? WEFT_USAGE : err->code;
     }
-    if (parameter_words && !m_is_document(item)) {
+    if (parameter_words && !is_dataflow(item)) {
         return error_set(err, WEFT_USAGE,
                          "-p is for a dataflow; a copy's route does not depend on values");
     }
-    if (!m_is_document(item) && strcmp(item->type, "DataPipeline") != 0 &&
+    if (!is_dataflow(item) && strcmp(item->type, "DataPipeline") != 0 &&
         strcmp(item->type, "CopyJob") != 0) {
         return error_set(err, WEFT_UNSUPPORTED, "weft cannot run the %s '%s' yet", item->type,
                          item->name);
@@ -157,8 +171,8 @@ static weft_status run_explain(cli_call *call, weft_error *err) {
     explanation state = {project, call->task, NULL, visited, json_object_new_array()};
     json_set_text(result, "item", item->name);
     json_set(result, "plans", state.plans);
-    if (m_is_document(item)) {
-        TRY(m_explain(&(m_request){{project, call->task}, item, parameters}, state.plans, err));
+    if (is_dataflow(item)) {
+        TRY(explain_dataflow(&state, item, parameters, err));
     } else {
         explain_item(&state, item);
     }

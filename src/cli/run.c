@@ -1,12 +1,16 @@
 // weft run
 #include "cli/run.h"
 
+#include "dataflow/dataflow.h"
+
 #include <stdio.h>
 #include <string.h>
 
 static char **parameter_words;
 static char *engine_name;
 static char *event_file;
+static char *preview_stream;
+static gint64 preview_rows = -1;
 
 static const GOptionEntry options[] = {
     {"parameter", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&parameter_words,
@@ -15,6 +19,10 @@ static const GOptionEntry options[] = {
      "Run as if a storage event had named this file", "FOLDER/FILE"},
     {"engine", 0, 0, G_OPTION_ARG_FILENAME, (void *)&engine_name,
      "duckdb forces the general route for every copy", "duckdb"},
+    {"preview", 0, 0, G_OPTION_ARG_FILENAME, (void *)&preview_stream,
+     "Show a stream of a mapping data flow, and write nothing", "STREAM"},
+    {"rows", 0, 0, G_OPTION_ARG_INT64, &preview_rows,
+     "The most rows to preview (100; all with --json)", "N"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -67,12 +75,35 @@ static json_object *storage_event(const char *path) {
     return trigger;
 }
 
+static weft_status print_stream(void *data, row_reader *rows, weft_error *err) {
+    const cli_call *call = data;
+    return cli_print_rows(rows, call->json ? CLI_JSON : CLI_TABLE, call->task, err);
+}
+
+static weft_status preview(cli_call *call, const workspace *project, const json_object *parameters,
+                           weft_error *err) {
+    enum { ROWS_SHOWN = 100 };
+    dataflow_request request = {project, .task = call->task, .parameters = parameters};
+    TRY(cli_read_engine(call, engine_name, err));
+    if (workspace_find(project, "MappingDataFlow", call->arguments[0], NULL, &request.item, err)) {
+        return err->code == WEFT_NOT_FOUND ? WEFT_USAGE : err->code;
+    }
+    int64_t rows = preview_rows >= 0 || call->json ? preview_rows : ROWS_SHOWN;
+    return dataflow_read_stream(&request, preview_stream, rows, print_stream, call, err);
+}
+
 static weft_status run(cli_call *call, weft_error *err) {
     g_autoptr(json_object) parameters = NULL;
     g_autoptr(workspace) project = NULL;
     g_autoptr(history) store = NULL;
     TRY(cli_read_pairs(parameter_words, &parameters, err));
     TRY(cli_open_with_data(call, &project, err));
+    if (preview_stream) {
+        return preview(call, project, parameters, err);
+    }
+    if (preview_rows >= 0) {
+        return error_set(err, WEFT_USAGE, "--rows goes with --preview");
+    }
     TRY(history_open(workspace_data_folder(project), true, &store, err));
     g_autoptr(json_object) trigger = event_file ? storage_event(event_file) : NULL;
     pipeline_request request = {call->arguments[0], parameters, trigger};

@@ -41,7 +41,12 @@ weft_status run_leave_splice(plan_run *run, const char *reason, weft_error *err)
 }
 
 weft_status run_connect(const plan_run *run, const plan_end *end, database **out, weft_error *err) {
-    TRY(database_open(run->plan->project, end->binding, run->task, out, err));
+    return engine_connect(run->plan->project, end, run->task, out, err);
+}
+
+weft_status engine_connect(const workspace *project, const plan_end *end, weft_task *task,
+                           database **out, weft_error *err) {
+    TRY(database_open(project, end->binding, task, out, err));
     if (end->service_type) {
         database_stand_in_for(*out, end->service_type);
     }

@@ -31,5 +31,11 @@ typedef struct {
 void engine_result_clear(engine_result *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(engine_result, engine_result_clear)
 
+// Opens the database of an end, for a write's `connection`.
+MUST_USE weft_status engine_connect(const workspace *project, const plan_end *end, weft_task *task,
+                                    struct database **out, weft_error *err);
+// What an end's compression adds to a file's name, such as ".gz"; or "".
+const char *engine_packed_extension(const plan_end *to);
+
 MUST_USE weft_status engine_run(const data_plan *plan, weft_task *task, engine_result *result,
                                 weft_error *err);

@@ -28,7 +28,7 @@ void file_set_clear(file_set *set) {
     g_clear_pointer(&set->paths, g_hash_table_unref);
 }
 
-static const char *packed_extension(const plan_end *to) {
+const char *engine_packed_extension(const plan_end *to) {
     for (size_t i = 0; to->compression && i < ARRAY_LENGTH(packed_extensions); i++) {
         if (g_ascii_strcasecmp(to->compression, packed_extensions[i].compression) == 0) {
             return packed_extensions[i].extension;
@@ -79,14 +79,14 @@ char *file_set_name(const file_set *set, const source_input *input) {
                                             : generated_stem(write, part);
     }
     g_autofree char *extension = choose_extension(write, part);
-    const char *packed = packed_extension(&write->to);
+    const char *packed = engine_packed_extension(&write->to);
     g_autofree char *name =
         g_strconcat(stem, extension, g_str_has_suffix(extension, packed) ? "" : packed, NULL);
     return g_build_filename(folder, name, NULL);
 }
 
 char *file_set_number(const file_set *set, const char *path, int64_t number) {
-    const char *packed = packed_extension(&set->run->plan->write.to);
+    const char *packed = engine_packed_extension(&set->run->plan->write.to);
     g_autofree char *plain =
         g_strndup(path, strlen(path) - (g_str_has_suffix(path, packed) ? strlen(packed) : 0));
     int stem_length = (int)(extension_of(plain) - plain);
@@ -132,8 +132,8 @@ weft_status file_set_create(file_set *set, const char *path, const char *member,
         return WEFT_OK;
     }
     g_autofree char *name = g_path_get_basename(path);
-    if (g_str_has_suffix(name, packed_extension(to))) {
-        name[strlen(name) - strlen(packed_extension(to))] = '\0';
+    if (g_str_has_suffix(name, engine_packed_extension(to))) {
+        name[strlen(name) - strlen(engine_packed_extension(to))] = '\0';
     }
     const char *level = json_text(to->settings, "compression.level",
                                   json_text(to->settings, "compressionLevel", NULL));
@@ -150,6 +150,42 @@ weft_status file_set_add(file_set *set, storage_output *output, weft_error *err)
     return WEFT_OK;
 }
 
+static bool holds_new_file(const file_set *set, const char *address) {
+    g_autofree char *folder = g_strconcat(address, "/", NULL);
+    g_autoptr(GList) paths = g_hash_table_get_keys(set->paths);
+    const GList *path = paths;
+    while (path && !g_str_has_prefix(path->data, folder)) {
+        path = path->next;
+    }
+    return path != NULL;
+}
+
+static weft_status remove_older(const file_set *set, const char *folder, weft_error *err) {
+    storage *store = set->run->plan->write.to.store;
+    g_autoptr(GPtrArray) entries = NULL;
+    weft_status status =
+        storage_list(store, folder, STORAGE_NAMES_ONLY, set->run->task, &entries, err);
+    if (status == WEFT_NOT_FOUND) {
+        error_clear(err);
+        return WEFT_OK;
+    }
+    TRY(status);
+    for (guint i = 0; i < entries->len; i++) {
+        const storage_entry *entry = entries->pdata[i];
+        g_autofree char *address = storage_address(store, entry->path);
+        if (entry->is_folder && holds_new_file(set, address)) {
+            TRY(remove_older(set, entry->path, err));
+        } else if (!g_hash_table_contains(set->paths, address)) {
+            TRY(storage_delete(store, entry->path, set->run->task, err));
+        }
+    }
+    return WEFT_OK;
+}
+
 weft_status file_set_publish(file_set *set, weft_error *err) {
-    return set->group ? storage_group_publish(set->group, err) : WEFT_OK;
+    const plan_write *write = &set->run->plan->write;
+    TRY(set->group ? storage_group_publish(set->group, err) : WEFT_OK);
+    return write->clears_folder
+               ? remove_older(set, write->to.files.folder ? write->to.files.folder : "", err)
+               : WEFT_OK;
 }

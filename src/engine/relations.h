@@ -19,15 +19,19 @@ MUST_USE weft_status engine_write_relation(data_plan *plan, const relation *rows
 
 // Reads a plan's source once, into a temporary file. *out is a scan of that, which knows its number
 // of rows and lasts as long as `owner`. It has every column that any part of the source has.
+// `details`, which may be NULL, takes those of the run.
 MUST_USE weft_status engine_spool(data_plan *owner, const data_plan *plan, weft_task *task,
-                                  const relation **out, weft_error *err);
+                                  json_object *details, const relation **out, weft_error *err);
 
+// The same scan, for a run that has written to PLAN_SPOOL. It takes over the result's spool.
+const relation *engine_scan_spool(data_plan *owner, engine_result *result);
 const relation *engine_no_rows(data_plan *plan, const data_field *schema);
 
 // What is known of a scan before its rows are read. Starts zeroed.
 typedef struct {
     data_field *columns; // Those of all its files. The caller frees them.
     int64_t rows;        // -1 unless the source records them.
+    bool files_differ;   // Some file lacks a column, or has it in another type.
 } engine_survey;
 
 // For Parquet files and delimited text, whose columns cannot change as they are read.

@@ -30,7 +30,7 @@ static weft_status note_file(scaffold *work, const char *path, weft_status statu
     return WEFT_OK;
 }
 
-static weft_status add_text(scaffold *work, const char *path, const char *text, weft_error *err) {
+weft_status scaffold_add_text(scaffold *work, const char *path, const char *text, weft_error *err) {
     weft_status status = work->saving ? storage_put(work->home, path, text, strlen(text),
                                                     STORAGE_CREATE, work->task, err)
                                       : WEFT_EXISTS;
@@ -188,7 +188,7 @@ static weft_status add_recording(scaffold *work, const sample_site *site, weft_e
     json_set_text(request, "url", pattern);
     json_set(scaffold_member(recording, "response", false), "body", sample_rows(site->columns));
     g_autofree char *text = json_to_text(recording, JSON_INDENTED);
-    return site->use->written ? WEFT_OK : add_text(work, path, text, err);
+    return site->use->written ? WEFT_OK : scaffold_add_text(work, path, text, err);
 }
 
 // As a lakehouse is, and a new stand-in for a store until expose_store moves it.
@@ -294,7 +294,8 @@ weft_status scaffold_add_samples(scaffold *work, const GArray *uses, weft_error 
         }
     }
     JSON_EACH_MEMBER (member, work->definitions) {
-        TRY(add_text(work, JSON_NAME(member), json_object_get_string(JSON_VALUE(member)), err));
+        TRY(scaffold_add_text(work, JSON_NAME(member), json_object_get_string(JSON_VALUE(member)),
+                              err));
     }
     return WEFT_OK;
 }

@@ -139,9 +139,11 @@ static weft_status save_settings(const scaffold *work, const char *environment, 
     json_object *settings =
         environment ? json_member(json_member(content, "environments"), environment) : content;
     json_merge(scaffold_member(settings, "connections", false), work->connections);
-    if (json_member(work->outcome->settings, "urls")) {
-        json_merge(scaffold_member(settings, "urls", false),
-                   json_member(work->outcome->settings, "urls"));
+    for (const char *const *key = (const char *[]){"urls", "streams", NULL}; *key; key++) {
+        if (json_member(work->outcome->settings, *key)) {
+            json_merge(scaffold_member(settings, *key, false),
+                       json_member(work->outcome->settings, *key));
+        }
     }
     JSON_EACH_ITEM (step, json_member(work->outcome->settings, "setup")) {
         json_object_array_add(scaffold_member(settings, "setup", true), json_copy(step));
@@ -175,6 +177,7 @@ weft_status init_workspace(const workspace *project, const char *environment, bo
     bool exists = g_file_test(workspace_config_file(project), G_FILE_TEST_EXISTS);
     scaffold work = {bound, task, home, out, connections, definitions, handled, update || !exists};
     TRY(scaffold_add_samples(&work, report->datasets, err));
+    TRY(scaffold_add_flows(&work, report->datasets, err));
     if (!json_first_member(connections)) {
         json_object_object_del(out->settings, "connections");
         work.connections = NULL;

@@ -21,3 +21,8 @@ char *scaffold_folder_name(const char *key);
 
 // Writes a sample for each check_dataset_use that needs one, and gives its connection a `path`.
 MUST_USE weft_status scaffold_add_samples(scaffold *work, const GArray *uses, weft_error *err);
+// The same for the sources and sinks of mapping data flows.
+MUST_USE weft_status scaffold_add_flows(scaffold *work, const GArray *uses, weft_error *err);
+// Writes a file below the folder of weft.json, unless it exists.
+MUST_USE weft_status scaffold_add_text(scaffold *work, const char *path, const char *text,
+                                       weft_error *err);

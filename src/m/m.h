@@ -1,5 +1,6 @@
 // Power Query M, for the rest of weft.
 #pragma once
+#include "engine/relations.h"
 #include "workspace/workspace.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     m_settings settings;           // With no culture, the item's own locale counts.
     const workspace_item *item;    // Of type Dataflow or Query.
     const json_object *parameters; // Names to values; may be NULL.
+    const char *text;              // In place of the item's file; may be NULL.
 } m_request;
 
 // Whether an item holds M.
@@ -35,6 +37,18 @@ typedef struct {
 MUST_USE weft_status m_refresh(const m_request *request, const m_attempt *attempt, weft_error *err);
 // Adds to the array `plans` an {item, query, sink, mode, route, reason, steps} for each write.
 MUST_USE weft_status m_explain(const m_request *request, json_object *plans, weft_error *err);
+
+// A query to run, and scans that take the place of other queries.
+typedef struct {
+    const char *query;
+    size_t source_count;
+    const char *const *source_names;
+    const relation *const *sources;
+} m_wrangling;
+
+// Leaves the query's rows in the result's spool.
+MUST_USE weft_status m_wrangle(const m_request *request, const m_wrangling *job,
+                               engine_result *result, weft_error *err);
 
 // What to show. Without an expression, that is a query of the request's item.
 typedef struct {

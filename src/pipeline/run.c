@@ -3,6 +3,7 @@
 
 #include "base/datetime.h"
 #include "base/secret.h"
+#include "dataflow/dataflow.h"
 #include "m/m.h"
 
 #include <string.h>
@@ -151,6 +152,19 @@ static void wrap_notebook(const pipeline_request *request, const workspace_item 
     json_set(wrapper->definition, "parameters", declared);
 }
 
+static void wrap_flow(const dataflow_request *request, workspace_item *wrapper) {
+    json_object *declared = NULL;
+    g_auto(weft_error) ignored = {0}; // As for a document.
+    if (dataflow_list_parameters(request, &declared, &ignored) != WEFT_OK) {
+        declared = json_copy(request->parameters);
+    }
+    json_object *properties = json_object_new_object();
+    json_set(properties, "dataflow", json_object_new_object());
+    json_set_text(json_member(properties, "dataflow"), "referenceName", request->item->name);
+    wrap(request->item, "ExecuteDataFlow", properties, wrapper);
+    json_set(wrapper->definition, "parameters", declared);
+}
+
 static weft_status find_item(const workspace *project, const pipeline_request *request,
                              weft_task *task, workspace_item *wrapper, const workspace_item **out,
                              weft_error *err) {
@@ -171,6 +185,8 @@ static weft_status find_item(const workspace *project, const pipeline_request *r
         wrap_script(item, wrapper);
     } else if (is_notebook(item)) {
         wrap_notebook(request, item, wrapper);
+    } else if (dataflow_is_flow(item)) {
+        wrap_flow(&(dataflow_request){project, item, task, request->parameters}, wrapper);
     } else if (strcmp(item->type, "CopyJob") == 0) {
         json_object *properties = json_object_new_object();
         json_set_text(properties, "copyJobId", item->name);
@@ -311,7 +327,7 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
     g_autoptr(json_object) record = new_record(request, item, task);
     json_object *parameters = json_member(record, "parameters");
     TRY(gather_parameters(request, item, parameters, err));
-    if (m_is_document(item) || is_notebook(item)) {
+    if (m_is_document(item) || dataflow_is_flow(item) || is_notebook(item)) {
         pass_parameters(parameters, &wrapper);
     }
     g_auto(run_state) run = {

@@ -117,6 +117,7 @@ typedef struct {
     const char *name_prefix; // The same, before the number or extension; may be NULL.
     int64_t rows_per_file;   // 0 for no limit.
     bool plain_defaults; // Absent settings are as other tools expect, not as the service has them.
+    bool clears_folder;  // The files that were there before go, once the new ones are published.
     // The last column is not stored, and holds the path of each row's file, from the folder.
     bool names_files;
     bool in_file_order; // With that: the rows of a file come together.

@@ -21,6 +21,7 @@ static const char *const test_members[] = {
     "step",
     "expression",
     "replace",
+    "streams",
     // From here on they are weft.json's, and lie over it.
     "setup",
     "mocks",
@@ -33,7 +34,7 @@ static const char *const test_members[] = {
     "valueSet",
     NULL,
 };
-enum { FIRST_SETTING = 12 };
+enum { FIRST_SETTING = 13 };
 
 static weft_status check_test(const workspace *project, const json_object *test, weft_error *err) {
     TRY(check_members(test, "a test", test_members, err));
@@ -74,6 +75,7 @@ static weft_status open_project(const testing_suite *suite, const json_object *t
             json_set(overrides, *name, json_copy(json_member(test, *name)));
         }
     }
+    TRY(streams_prepare(suite->project, test, data, suite->task, overrides, err));
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(workspace) configured = NULL;
     TRY(workspace_derive(suite->project, overrides, folder, data, &configured, err));
@@ -134,10 +136,16 @@ static weft_status run_test(const testing_suite *suite, const char *path, const 
     if (query_is_tested(test)) {
         return query_test(project, test, task, json_member(result, "failures"), err);
     }
+    json_object *failures = json_member(result, "failures");
+    TRY(json_path(test, "expect.streams") ? pipeline_seed(project, false, task, NULL, err)
+                                          : WEFT_OK);
+    TRY(streams_expect(project, test, task, failures, err)); // Before a run can change the sources.
+    if (streams_are_all_that_is_expected(test)) {
+        return WEFT_OK;
+    }
     TRY(run_item(project, test, task, &record, err));
     note_reached(suite, record);
     json_set(result, "warnings", json_copy(json_member(record, "warnings")));
-    json_object *failures = json_member(result, "failures");
     TRY(expect_all(project, json_member(test, "expect"), record, task, failures, err));
     if (json_count(failures) > 0) {
         json_set(result, "error", json_copy(json_path(record, "error.message")));

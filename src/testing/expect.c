@@ -176,7 +176,7 @@ weft_status expect_all(const workspace *project, const json_object *expect,
                        weft_error *err) {
     static const char *const known[] = {"status",   "error",      "variables",  "returnValue",
                                         "warnings", "durationMs", "activities", "outbox",
-                                        "sql",      NULL};
+                                        "sql",      "streams",    NULL};
     TRY(expect ? check_members(expect, "\"expect\"", known, err) : WEFT_OK);
     const json_object *activities = json_member(expect, "activities");
     if (activities && !json_object_is_type(activities, json_type_object)) {

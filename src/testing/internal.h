@@ -26,6 +26,16 @@ MUST_USE weft_status sandbox_open(const workspace *project, workspace **out, wef
 void match_error(const char *what, const json_object *expected, const json_object *actual,
                  json_object *failures);
 
+// Sets the `streams` of weft.json's overrides from the test's, with rows written to files in
+// `data`.
+MUST_USE weft_status streams_prepare(const workspace *project, const json_object *test,
+                                     const char *data, weft_task *task, json_object *overrides,
+                                     weft_error *err);
+// Holds the streams of flows against the test's `expect`. It writes to no sink.
+MUST_USE weft_status streams_expect(const workspace *project, const json_object *test,
+                                    weft_task *task, json_object *failures, weft_error *err);
+bool streams_are_all_that_is_expected(const json_object *test);
+
 // Whether a test looks at a value of M, instead of running its item.
 bool query_is_tested(const json_object *test);
 MUST_USE weft_status query_test(const workspace *project, const json_object *test, weft_task *task,

@@ -84,7 +84,7 @@ static weft_status replace_entry(const workspace *project, const json_object *en
 }
 
 weft_status sandbox_open(const workspace *project, workspace **out, weft_error *err) {
-    g_autoptr(json_object) overrides = json_tokener_parse("{\"connections\": {}}");
+    g_autoptr(json_object) overrides = json_tokener_parse("{\"connections\": {}, \"streams\": {}}");
     JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
         g_autoptr(json_object) entry = NULL;
         TRY(replace_entry(project, JSON_VALUE(member), &entry, err));
@@ -94,5 +94,16 @@ weft_status sandbox_open(const workspace *project, workspace **out, weft_error *
         }
     }
     const char *data = workspace_data_folder(project);
+    JSON_EACH_MEMBER (member, workspace_setting(project, "streams")) {
+        const char *path = json_object_get_string(JSON_VALUE(member));
+        if (path && g_path_is_absolute(path) && !g_str_has_prefix(path, data) &&
+            !strpbrk(path, "*?")) {
+            g_autofree char *copy = g_build_filename(data, "folders", path, NULL);
+            g_autofree char *folder = g_path_get_dirname(copy);
+            g_mkdir_with_parents(folder, 0700);
+            TRY(mirror(path, copy, data, 0, err));
+            json_set_text(json_member(overrides, "streams"), JSON_NAME(member), copy);
+        }
+    }
     return workspace_derive(project, overrides, data, data, out, err);
 }

@@ -123,7 +123,7 @@ static size_t nearness(const workspace *project, const workspace_item *item) {
 
 static bool is_runnable(const workspace_item *item) {
     return g_strv_contains((const char *[]){"DataPipeline", "CopyJob", "Notebook",
-                                            "SparkJobDefinition", "Dataflow", "Query", "SqlScript", NULL},
+                                            "SparkJobDefinition", "Dataflow", "Query", "SqlScript", "MappingDataFlow", NULL},
                            item->type);
 }
 

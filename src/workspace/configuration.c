@@ -14,6 +14,7 @@ static const struct {
     {"mocks", json_type_object},
     {"triggers", json_type_array},
     {"shortcuts", json_type_object},
+    {"streams", json_type_object},
     {"mergeSchema", json_type_boolean},
     {"globalParameters", json_type_object},
     {"libraryVariables", json_type_object},
@@ -144,6 +145,12 @@ static void anchor_paths(json_object *layer, const char *base_folder) {
     }
     JSON_EACH_MEMBER (member, json_member(layer, "shortcuts")) {
         anchor_path(json_member(layer, "shortcuts"), JSON_NAME(member), base_folder);
+    }
+    JSON_EACH_MEMBER (member, json_member(layer, "streams")) {
+        if (!strstr(json_text(json_member(layer, "streams"), JSON_NAME(member), ""),
+                    ".Lakehouse/")) {
+            anchor_path(json_member(layer, "streams"), JSON_NAME(member), base_folder);
+        }
     }
     JSON_EACH_ITEM (step, json_member(layer, "setup")) {
         anchor_path(step, "copy", base_folder);

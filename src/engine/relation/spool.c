@@ -20,24 +20,31 @@ weft_status sink_spool(plan_run *run, weft_error *err) {
 }
 
 weft_status engine_spool(data_plan *owner, const data_plan *plan, weft_task *task,
-                         const relation **out, weft_error *err) {
+                         json_object *details, const relation **out, weft_error *err) {
     data_plan whole = *plan;
     whole.write = (plan_write){.to.place = PLAN_SPOOL, .any_order = plan->write.any_order};
     g_auto(engine_result) result = {0};
-    TRY(engine_run(&whole, task, &result, err));
+    weft_status status = engine_run(&whole, task, &result, err);
+    if (details) {
+        json_merge(details, result.details);
+    }
+    TRY(status);
+    *out = engine_scan_spool(owner, &result);
+    return WEFT_OK;
+}
+
+const relation *engine_scan_spool(data_plan *owner, engine_result *result) {
     const storage_scratch *spool =
-        plan_keep(owner, g_steal_pointer(&result.spool), (GDestroyNotify)storage_scratch_free);
+        plan_keep(owner, g_steal_pointer(&result->spool), (GDestroyNotify)storage_scratch_free);
     const data_field *columns =
-        plan_keep(owner, g_steal_pointer(&result.columns), (GDestroyNotify)field_free);
+        plan_keep(owner, g_steal_pointer(&result->columns), (GDestroyNotify)field_free);
     if (!spool) {
-        *out = engine_no_rows(owner, columns);
-        return WEFT_OK;
+        return engine_no_rows(owner, columns);
     }
     plan_scan *scan = ARENA_NEW(&owner->memory, plan_scan, 1);
     scan->from = (plan_end){PLAN_FILES, spool->store, {.file = spool->path}, format_parquet.name};
-    *out = relation_new(
-        owner, (relation){RELATION_SCAN, columns, .scan = scan, .rows = result.rows_copied});
-    return WEFT_OK;
+    return relation_new(
+        owner, (relation){RELATION_SCAN, columns, .scan = scan, .rows = result->rows_copied});
 }
 
 static weft_status give_nothing(G_GNUC_UNUSED void *data, G_GNUC_UNUSED arena *memory,
@@ -99,6 +106,7 @@ static weft_status survey_files(plan_run *run, engine_survey *out, weft_error *e
         source_each_part(run, NULL, source_file_threads(run), survey_part, &survey, err);
     out->columns = columns[0] ? columns[0] : schema_new();
     for (size_t i = 1; i < source_count(run); i++) {
+        out->files_differ |= !columns[i] || !field_same_type(out->columns, columns[i]);
         add_columns(out->columns, columns[i]);
         g_clear_pointer(&columns[i], field_free);
     }

@@ -46,11 +46,11 @@ weft_status document_run(const m_request *request, document_work work, void *dat
                          weft_error *err) {
     const workspace_item *item = request->item;
     m_settings settings = request->settings;
-    g_autofree char *text = NULL;
+    g_autofree char *text = g_strdup(request->text);
     if (item) {
         g_autofree char *path =
             g_canonicalize_filename(item->file, workspace_folder(settings.project));
-        TRY(text_read_file(path, &text, err));
+        TRY(text ? WEFT_OK : text_read_file(path, &text, err));
         unify_line_ends(text);
         settings.project = workspace_around(settings.project, item);
         settings.culture = settings.culture ? settings.culture

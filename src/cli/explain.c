@@ -39,8 +39,9 @@ static void explain_copy(const explanation *state, const json_object *activity) 
     if (copy_explain_activity(project, activity, state->task, &plan, &err) != WEFT_OK) {
         json_set_text(entry, "route", NULL);
         json_set_text(entry, "reason", err.message);
+    } else {
+        json_merge(entry, plan);
     }
-    json_merge(entry, plan);
     json_object_array_add(state->plans, entry);
 }
 
@@ -129,6 +130,19 @@ static void print_steps(const json_object *steps) {
     cli_print_text(out->str);
 }
 
+static void print_load(const json_object *plan) {
+    static const char *const lists[][2] = {{"statements", "runs "}, {"grants", "needs"}};
+    if (json_member(plan, "loadMethod")) {
+        printf("  load   %s\n", json_text(plan, "loadMethod", ""));
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+        JSON_EACH_ITEM (statement, json_member(plan, lists[i][0])) {
+            printf("  %s  %s;\n", statement_index ? "     " : lists[i][1],
+                   json_object_get_string(statement));
+        }
+    }
+}
+
 static void print_plans(const char *name, const json_object *plans) {
     if (json_count(plans) == 0) {
         printf("%s moves no data.\n", name);
@@ -143,6 +157,7 @@ static void print_plans(const char *name, const json_object *plans) {
         printf("  route  %s: %s\n", json_text(plan, "route", "none"),
                json_text(plan, "reason", ""));
         print_steps(json_member(plan, "steps"));
+        print_load(plan);
     }
 }
 

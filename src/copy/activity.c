@@ -26,11 +26,12 @@ const json_object *copy_sink_reference(const json_object *activity) {
     return inline_settings ? inline_settings : first_of(json_member(activity, "outputs"));
 }
 
-static weft_status plan_source(const copy_call *call, data_plan *plan, weft_error *err) {
-    g_autoptr(workspace_dataset) dataset = NULL;
+static weft_status plan_source(const copy_call *call, data_plan *plan, workspace_dataset **dataset,
+                               weft_error *err) {
     TRY(workspace_open_dataset(call->project, copy_source_reference(call->activity), call->scope,
-                               &dataset, err));
-    return copy_plan_source(plan, dataset, json_path(call->activity, "typeProperties.source"), err);
+                               dataset, err));
+    return copy_plan_source(plan, *dataset, json_path(call->activity, "typeProperties.source"),
+                            err);
 }
 
 // Where the service writes its session log: a file for each attempt, below the chosen folder.
@@ -97,7 +98,8 @@ static weft_status check_ends(data_plan *plan, const weft_task *task, weft_error
 weft_status copy_plan_activity(const copy_call *call, data_plan *plan, weft_error *err) {
     const json_object *properties = json_member(call->activity, "typeProperties");
     TRY(copy_check_activity(call->project, call->activity, err));
-    TRY(plan_source(call, plan, err));
+    g_autoptr(workspace_dataset) source = NULL;
+    TRY(plan_source(call, plan, &source, err));
     g_autoptr(workspace_dataset) sink = NULL;
     TRY(workspace_open_dataset(call->project, copy_sink_reference(call->activity), call->scope,
                                &sink, err));
@@ -115,6 +117,7 @@ weft_status copy_plan_activity(const copy_call *call, data_plan *plan, weft_erro
         !plan->scan.from.format && json_flag(properties, "skipErrorFile.fileForbidden", false);
     plan->write.commit_key = call->commit_key;
     plan->write.outcome_unknown = call->outcome_unknown;
+    TRY(copy_plan_load(plan, call, source, err));
     return plan_skip_log(call, plan, err);
 }
 
@@ -156,9 +159,9 @@ weft_status copy_execute(const data_plan *plan, weft_task *task, json_object *ou
     g_auto(engine_result) result = {0};
     weft_status status = engine_run(plan, task, &result, err);
     json_set_text(details, "route", result.route.name);
+    json_merge(details, result.details);
     TRY(status);
     json_set_text(details, "reason", result.route.reason);
-    json_merge(details, result.details);
     int64_t elapsed = MAX(g_get_monotonic_time() - started, 1);
     set_figure(output, "dataRead", result.bytes_read);
     set_figure(output, "dataWritten", MAX(result.bytes_written, 0));
@@ -215,7 +218,8 @@ weft_status copy_look_up(const copy_call *call, json_object *output, json_object
     bool first_only = json_flag(call->activity, "typeProperties.firstRowOnly", true);
     g_autoptr(data_plan) plan = plan_new(call->project);
     g_auto(engine_result) result = {0};
-    TRY(plan_source(call, plan, err));
+    g_autoptr(workspace_dataset) source = NULL;
+    TRY(plan_source(call, plan, &source, err));
     TRY(read_values(plan, first_only ? 1 : LOOKUP_MOST_ROWS + 1, call->task, &result, err));
     json_set_text(details, "route", result.route.name);
     if (first_only) {

@@ -18,6 +18,16 @@ MUST_USE weft_status copy_plan_translator(data_plan *plan, const json_object *tr
 // The reference to an activity's source or sink dataset, or NULL.
 const json_object *copy_source_reference(const json_object *activity);
 const json_object *copy_sink_reference(const json_object *activity);
+// The dataset's own definition, or NULL if git has none.
+const json_object *copy_dataset_definition(const workspace *project, const json_object *reference);
+
+// After all else is planned.
+MUST_USE weft_status copy_plan_load(data_plan *plan, const copy_call *call,
+                                    const workspace_dataset *source, weft_error *err);
+// Adds the method, the statements and the grants to what `explain` shows.
+MUST_USE weft_status copy_explain_load(const workspace *project, const json_object *activity,
+                                       const weft_task *task, json_object *into, weft_error *err);
+
 MUST_USE weft_status copy_plan_activity(const copy_call *call, data_plan *plan, weft_error *err);
 // Runs a plan, and describes what it did as the service would.
 MUST_USE weft_status copy_execute(const data_plan *plan, weft_task *task, json_object *output,

@@ -117,6 +117,7 @@ static weft_status run_table(const workspace_item *job, const copy_call *call, j
     const json_object *properties = json_member(call->activity, "typeProperties");
     TRY(copy_plan_activity(call, plan, err));
     if (is_incremental(job, call->activity)) {
+        plan->write.loads_files = false; // The warehouse would read old files too.
         watermark.key = g_strdup_printf("%s.%s", job->name, json_text(call->activity, "id", ""));
         TRY(copy_watermark_apply(&watermark, plan, json_member(properties, "source"), call->task,
                                  err));

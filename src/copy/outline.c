@@ -12,15 +12,22 @@ static const char *const mode_names[] = {
     [PLAN_DELETE] = "delete",
 };
 
-// False if the dataset is missing, or if only a run can tell its type.
-static bool outline_end(data_plan *plan, const json_object *reference, plan_end *end) {
+const json_object *copy_dataset_definition(const workspace *project, const json_object *reference) {
     const workspace_item *item = NULL;
     g_auto(weft_error) ignored = {0};
     const char *name = json_text(reference, "referenceName", NULL);
-    if (name && workspace_find(plan->project, "Dataset", name, NULL, &item, &ignored) != WEFT_OK) {
+    if (name && workspace_find(project, "Dataset", name, NULL, &item, &ignored) != WEFT_OK) {
+        return NULL;
+    }
+    return item ? item->definition : reference;
+}
+
+// False if the dataset is missing, or if only a run can tell its type.
+static bool outline_end(data_plan *plan, const json_object *reference, plan_end *end) {
+    const json_object *definition = copy_dataset_definition(plan->project, reference);
+    if (!definition && reference) {
         return false;
     }
-    const json_object *definition = item ? item->definition : reference;
     const char *type = json_text(definition, "type", "");
     const char *old_format = workspace_old_format(json_member(definition, "typeProperties"));
     copy_classify(plan, old_format ? old_format : type, end);
@@ -81,5 +88,7 @@ weft_status copy_explain_activity(const workspace *project, const json_object *a
                   plan->write.to.place == PLAN_VALUES ? "read" : mode_names[plan->write.mode]);
     json_set_text(*out, "route", route.name);
     json_set_text(*out, "reason", route.reason);
-    return WEFT_OK;
+    return plan->write.to.place == PLAN_DATABASE
+               ? copy_explain_load(project, activity, task, *out, err)
+               : WEFT_OK;
 }

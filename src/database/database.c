@@ -46,6 +46,8 @@ void database_close(database *connection) {
     if (connection) {
         connection->driver->disconnect(connection);
         json_object_put(connection->binding);
+        json_object_put(connection->statements);
+        g_free(connection->key);
         g_free(connection->service_type);
         g_free(connection);
     }
@@ -55,6 +57,7 @@ void database_stand_in_for(database *connection, const char *service_type) {
     if (service_type) {
         g_free(connection->service_type);
         connection->service_type = g_strdup(service_type);
+        connection->is_fabric |= g_str_has_prefix(service_type, "DataWarehouse");
     }
 }
 
@@ -78,9 +81,42 @@ weft_status database_query(database *connection, const char *sql, row_reader **o
     return connection->driver->query(connection, &statement, out, err);
 }
 
-weft_status database_execute(database *connection, const char *sql, weft_error *err) {
+weft_status database_count(database *connection, const char *sql, int64_t *rows, weft_error *err) {
     g_auto(database_outcome) outcome = {0};
-    return connection->driver->run(connection, &(sql_statement){.sql = sql}, &outcome, err);
+    TRY(connection->driver->run(connection, &(sql_statement){.sql = sql}, &outcome, err));
+    if (rows) {
+        *rows = outcome.records_affected;
+    }
+    return WEFT_OK;
+}
+
+weft_status database_execute(database *connection, const char *sql, weft_error *err) {
+    return database_count(connection, sql, NULL, err);
+}
+
+void database_record(database *connection, const char *sql) {
+    g_autofree char *masked = secret_mask(sql);
+    if (!connection->statements) {
+        connection->statements = json_object_new_array();
+    }
+    json_object_array_add(connection->statements, json_object_new_string(masked));
+}
+
+void database_report(database *connection, json_object *details) {
+    if (connection->load_method) {
+        json_set_text(details, "loadMethod", connection->load_method);
+    }
+    if (connection->statements && !json_member(details, "statements")) {
+        json_set(details, "statements", json_object_new_array());
+    }
+    JSON_EACH_ITEM (statement, connection->statements) {
+        json_object_array_add(json_member(details, "statements"), json_copy(statement));
+    }
+    g_clear_pointer(&connection->statements, json_object_put);
+}
+
+int64_t database_rejected_rows(const database *connection) {
+    return connection->rows_rejected;
 }
 
 weft_status database_fetch(database *connection, const char *sql, json_object **rows,

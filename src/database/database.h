@@ -43,6 +43,61 @@ MUST_USE weft_status database_commit(database *connection, weft_error *err);
 // The columns of a dataset's table, which the caller frees; *out is NULL if there is no such table.
 MUST_USE weft_status database_describe_table(database *connection, const json_object *table,
                                              data_field **out, weft_error *err);
+
+// A warehouse's sink may have a `loadMethod`: "copy" or "polybase", which stage the rows where its
+// `stagingSettings` say, or "bulk". With `useInterimTable`, files are loaded into a table of their
+// own first. A source may have "polybase". This adds `loadMethod` to `details`, and to their
+// `statements` those that have run since the last call, failed ones too.
+void database_report(database *connection, json_object *details);
+// How many staged rows the warehouse has rejected within its limits.
+int64_t database_rejected_rows(const database *connection);
+
+// Files that a warehouse reads itself.
+typedef struct {
+    storage *store;
+    const char *url;  // Of the store's root, as the warehouse knows it.
+    const char *path; // A file or a folder.
+    bool is_folder;
+    const json_object *binding;  // With the store's credentials; may be NULL.
+    const char *format;          // A dataset's type,
+    const json_object *settings; // and its typeProperties.
+    const char *compression;     // May be NULL.
+    // The files' columns, and which of them, from 1, fills each column that is loaded. NULL if
+    // those are the same.
+    const data_field *fields;
+    const int *ordinals;
+    bool by_position; // The columns that are loaded are the table's first, whatever their names.
+} database_files;
+
+// False, with a warning, if the sink's method cannot be used with this connection and store.
+bool database_can_load_files(database *connection, const json_object *settings,
+                             const storage *store);
+// As a writer of `columns` would, but straight from files.
+MUST_USE weft_status database_load_files(database *connection, const json_object *table,
+                                         const json_object *settings, const data_field *columns,
+                                         const database_files *files, int64_t *rows,
+                                         weft_error *err);
+
+typedef struct {
+    const json_object *binding; // May be NULL.
+    const json_object *table, *settings;
+    const data_field *columns;   // NULL if only a run can tell.
+    const database_files *files; // For a direct load; else NULL.
+    bool is_source;
+} database_load;
+
+// For `explain`: sets `loadMethod`, and adds to `statements` and to `grants`, the least that they
+// need. It reaches no database.
+MUST_USE weft_status database_explain_load(const workspace *project, const database_load *load,
+                                           weft_task *task, json_object *into, weft_error *err);
+
+// Exactly once. A database that keeps keys commits the one that it was given, which may be NULL,
+// with the rows. Look for a key outside any transaction; *rows is how many came with it.
+bool database_keeps_keys(const json_object *binding);
+void database_use_key(database *connection, const char *key);
+MUST_USE weft_status database_find_key(database *connection, const char *key, bool *found,
+                                       int64_t *rows, weft_error *err);
+
 // From now on, writers leave out a row whose primary key is taken, and tell `skipper`.
 void database_skip_duplicates(database *connection, const row_skipper *skipper);
 

@@ -46,6 +46,11 @@ typedef struct {
                                row_writer **out, weft_error *err);
     // NULL to ask information_schema.
     weft_status (*list)(database *connection, json_object *tables, weft_error *err);
+    // The embedded database's; NULL for the others. The first makes the URLs below `url` mean
+    // `store`, until it is called with NULL. The second is as warehouse_claim_key.
+    void (*lend_store)(database *connection, const char *url, storage *store);
+    weft_status (*claim_key)(database *connection, const char *key, int64_t *rows, bool *was_there,
+                             weft_error *err);
 } database_driver;
 
 extern const database_driver postgres_driver, odbc_driver, tables_driver, embedded_driver;
@@ -60,9 +65,25 @@ struct database {
     char *service_type; // Whose SQL a stand-in is given; may be NULL.
     const row_skipper *skipper;
     bool is_held; // Between database_begin and database_commit.
+    bool is_fabric;
+    bool is_dry; // For `explain`: it runs nothing, and every table is as a load needs it.
+    char *key;   // To commit with the rows; may be NULL.
+    int64_t rows_written, rows_rejected;
+    const char *load_method; // With `statements`, for database_report; each may be NULL.
+    json_object *statements;
 };
 
 MUST_USE weft_status database_execute(database *connection, const char *sql, weft_error *err);
+// The same, and says how many rows it changed. `rows` may be NULL.
+MUST_USE weft_status database_count(database *connection, const char *sql, int64_t *rows,
+                                    weft_error *err);
+// Keeps a statement, with its secrets hidden, for database_report.
+void database_record(database *connection, const char *sql);
+// Removes what loads that were killed have left. A failure is only a warning.
+void database_clear_dead_loads(database *connection);
+// The one query that reads all that a source asks for. The caller frees it.
+MUST_USE weft_status source_whole_query(const database *connection, const json_object *table,
+                                        const json_object *settings, char **out, weft_error *err);
 // The rows of a small query, as an array of objects.
 MUST_USE weft_status database_fetch(database *connection, const char *sql, json_object **rows,
                                     weft_error *err);

@@ -147,6 +147,15 @@ static weft_status list_tables(database *connection, json_object *tables, weft_e
     return WEFT_OK;
 }
 
+static void lend_store(database *connection, const char *url, storage *store) {
+    warehouse_lend_store(embedded_session(connection), url, store);
+}
+
+static weft_status claim_key(database *connection, const char *key, int64_t *rows, bool *was_there,
+                             weft_error *err) {
+    return warehouse_claim_key(embedded_session(connection), key, rows, was_there, err);
+}
+
 const database_driver embedded_driver = {
     .type = "embedded",
     .size = sizeof(embedded_database),
@@ -158,4 +167,6 @@ const database_driver embedded_driver = {
     .transact = transact_embedded,
     .open_loader = open_loader,
     .list = list_tables,
+    .lend_store = lend_store,
+    .claim_key = claim_key,
 };

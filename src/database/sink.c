@@ -1,36 +1,44 @@
-// A Copy sink, in one transaction: the pre-copy script, the table, the rows, and any merge by key.
+// The steps of a sink, in one transaction: the pre-copy script, the table, and any merge by key.
 // Rows that must be compared with the table's go to a stage first.
+#include "database/sink.h"
 #include "base/convert.h"
-#include "database/driver.h"
 #include "duck/duck.h"
 
-enum { MOST_PART_ROWS = 1 << 16 };
-
-typedef enum { WRITE_INSERT, WRITE_OVERWRITE, WRITE_UPSERT, WRITE_UPDATE, WRITE_DELETE } write_kind;
-
-typedef struct {
-    row_writer base;
-    database *connection;
-    write_kind kind;
-    char *table; // Quoted, like `stage` and `column_list`.
-    char *stage; // NULL where rows go straight to the table.
-    char *column_list;
-    data_field *columns; // As the table names them.
-    data_field *keys;
-    row_writer *loader;
-    bool committed;
-} table_sink;
+#include <string.h>
 
 static char *fill(const table_sink *sink, const char *pattern, const char *detail) {
-    g_autofree char *text = sql_quote_text(sink->connection->dialect, sink->table);
+    g_autofree char *text =
+        sql_quote_text(sink->connection->dialect, sink->table ? sink->table : "");
     return sql_fill(pattern, "table", sink->table, "text", text, "stage", sink->stage, "columns",
                     sink->column_list, "detail", detail, NULL);
 }
 
-// Runs a statement of the dialect, if it has that one.
-static weft_status run(table_sink *sink, const char *pattern, const char *detail, weft_error *err) {
+weft_status sink_run(table_sink *sink, const char *pattern, const char *detail, weft_error *err) {
     g_autofree char *sql = pattern ? fill(sink, pattern, detail) : NULL;
+    if (sql && sink->records && pattern != sink->connection->dialect->allow_identity) {
+        database_record(sink->connection, sql);
+    }
     return sql ? database_execute(sink->connection, sql, err) : WEFT_OK;
+}
+
+// A dedicated pool refuses to define or truncate a table inside a transaction.
+static weft_status run_anywhere(table_sink *sink, const char *pattern, const char *detail,
+                                weft_error *err) {
+    database *connection = sink->connection;
+    weft_status status = sink_run(sink, pattern, detail, err);
+    if (status == WEFT_OK || connection->driver != &odbc_driver || connection->is_held ||
+        !strstr(err->message, "cannot be performed within a transaction")) {
+        return status;
+    }
+    g_autofree char *sql = fill(sink, pattern, detail);
+    task_warn(connection->task,
+              "the server runs this only outside a transaction, so a failed load "
+              "will not undo it: %s",
+              sql);
+    TRY(connection->driver->transact(connection, TRANSACTION_ROLLBACK, err));
+    error_clear(err);
+    TRY(database_execute(connection, sql, err));
+    return connection->driver->transact(connection, TRANSACTION_BEGIN, err);
 }
 
 static weft_status fetch(table_sink *sink, const char *pattern, const char *detail,
@@ -54,12 +62,14 @@ static char *for_each_column(const table_sink *sink, const data_field *columns, 
     return g_string_free(sql, FALSE);
 }
 
-// *out is NULL if there is no such table. Some ODBC drivers have no code for that: with
-// `may_create`, any plain failure counts, and CREATE TABLE settles it.
-static weft_status describe_table(table_sink *sink, bool may_create, data_field **out,
-                                  weft_error *err) {
-    const char *table_exists = sink->connection->dialect->table_exists;
+// Some ODBC drivers have no code for a missing table: with `may_create`, any plain failure counts,
+// and CREATE TABLE settles it.
+weft_status sink_describe(table_sink *sink, bool may_create, data_field **out, weft_error *err) {
+    const char *table_exists = *sink->table == '#' ? NULL : sink->connection->dialect->table_exists;
     g_autoptr(json_object) found = NULL;
+    if (sink->connection->is_dry) {
+        return WEFT_OK;
+    }
     if (table_exists) {
         TRY(fetch(sink, table_exists, NULL, &found, err));
         if (json_count(found) == 0) {
@@ -87,6 +97,13 @@ static void write_definition(const table_sink *sink, GString *sql, const data_fi
     if (dialect->family == SQL_DUCKDB) {
         duck_write_type(sql,
                         column->kind == TYPE_NULL ? &(data_field){.kind = TYPE_STRING} : column);
+    } else if (sink->connection->is_fabric && dialect->family == SQL_SERVER) {
+        // A Fabric warehouse has no nvarchar and no datetimeoffset.
+        data_field plain = *column;
+        plain.kind = plain.kind == TYPE_TIMESTAMP ? TYPE_TIMESTAMP_NTZ : plain.kind;
+        size_t start = sql->len;
+        sql_write_type(dialect, sql, &plain);
+        g_string_erase(sql, (gssize)start, g_str_has_prefix(sql->str + start, "nvarchar"));
     } else {
         sql_write_type(dialect, sql, column);
     }
@@ -103,7 +120,9 @@ static weft_status create_schema(table_sink *sink, const json_object *table, wef
     g_autoptr(json_object) found = NULL;
     TRY(database_fetch(sink->connection, sql, &found, err));
     g_autofree char *name = sql_quote_name(dialect, path[0]);
-    return json_count(found) ? WEFT_OK : run(sink, "CREATE SCHEMA {detail}", name, err);
+    return json_count(found) || sink->connection->is_dry
+               ? WEFT_OK
+               : run_anywhere(sink, "CREATE SCHEMA {detail}", name, err);
 }
 
 static weft_status prepare_table(table_sink *sink, const json_object *table, const char *option,
@@ -114,10 +133,11 @@ static weft_status prepare_table(table_sink *sink, const json_object *table, con
     if (!may_create && *option && g_ascii_strcasecmp(option, "none") != 0) {
         return error_set(err, WEFT_UNSUPPORTED, "weft does not know the tableOption '%s'", option);
     }
-    TRY(describe_table(sink, may_create, existing, err));
+    TRY(sink->describe(sink, may_create, existing, err));
+    *existing = sink->connection->is_dry && !may_create ? field_copy(columns) : *existing;
     if (!*existing && may_create) {
-        TRY(run(sink, sink->connection->dialect->lock, NULL, err));
-        TRY(describe_table(sink, may_create, existing, err));
+        TRY(sink_run(sink, sink->connection->dialect->lock, NULL, err));
+        TRY(sink->describe(sink, may_create, existing, err));
     }
     if (*existing && must_create) {
         error_describe(err, WEFT_EXISTS, "the table %s already exists", sink->table);
@@ -137,7 +157,10 @@ static weft_status prepare_table(table_sink *sink, const json_object *table, con
         write_definition(sink, definitions, columns->children[i]);
     }
     *existing = field_copy(columns);
-    return run(sink, "CREATE TABLE {table} ({detail})", definitions->str, err);
+    return run_anywhere(sink,
+                        sink->makes_heap ? "CREATE TABLE {table} ({detail})" SQL_POOL_HEAP
+                                         : "CREATE TABLE {table} ({detail})",
+                        definitions->str, err);
 }
 
 static weft_status match_columns(table_sink *sink, const data_field *columns,
@@ -155,7 +178,7 @@ static weft_status match_columns(table_sink *sink, const data_field *columns,
         if (index < 0) {
             g_autoptr(GString) definition = g_string_new(NULL);
             write_definition(sink, definition, column);
-            TRY(run(sink, "ALTER TABLE {table} ADD {detail}", definition->str, err));
+            TRY(sink_run(sink, "ALTER TABLE {table} ADD {detail}", definition->str, err));
         }
         field_add(
             sink->columns,
@@ -195,8 +218,8 @@ static weft_status choose_keys(table_sink *sink, const json_object *given, weft_
     return WEFT_OK;
 }
 
-static weft_status create_stage(table_sink *sink, const json_object *table,
-                                const json_object *settings, weft_error *err) {
+weft_status sink_create_stage(table_sink *sink, const json_object *table,
+                              const json_object *settings, weft_error *err) {
     const sql_dialect *dialect = sink->connection->dialect;
     if (!dialect->stage_name) {
         return error_set(err, WEFT_UNSUPPORTED,
@@ -204,7 +227,7 @@ static weft_status create_stage(table_sink *sink, const json_object *table,
     }
     if (json_flag(settings, "useTempDB", true) || !dialect->create_stage) {
         sink->stage = sql_quote_name(dialect, dialect->stage_name);
-        TRY(run(sink, dialect->create_temporary_stage, NULL, err));
+        TRY(sink_run(sink, dialect->create_temporary_stage, NULL, err));
     } else {
         g_auto(GStrv) path = sql_table_path(table);
         const char *schema = json_text(settings, "interimSchemaName", path[1] ? path[0] : NULL);
@@ -214,22 +237,22 @@ static weft_status create_stage(table_sink *sink, const json_object *table,
         GString *stage = g_string_new(NULL);
         sql_write_path(dialect, stage, schema && *schema ? parts : parts + 1);
         sink->stage = g_string_free(stage, FALSE);
-        TRY(run(sink, dialect->create_stage, NULL, err));
+        TRY(sink_run(sink, dialect->create_stage, NULL, err));
     }
-    return sink->kind >= WRITE_UPSERT ? WEFT_OK : run(sink, dialect->number_stage, NULL, err);
+    return sink->kind >= WRITE_UPSERT ? WEFT_OK : sink_run(sink, dialect->number_stage, NULL, err);
 }
 
-static weft_status allow_identity(table_sink *sink, weft_error *err) {
+weft_status sink_allow_identity(table_sink *sink, weft_error *err) {
     g_autofree char *names = for_each_column(sink, sink->columns, "{text}", ", ");
-    return run(sink, sink->connection->dialect->allow_identity, names, err);
+    return sink_run(sink, sink->connection->dialect->allow_identity, names, err);
 }
 
 static weft_status insert_staged(table_sink *sink, const char *condition, weft_error *err) {
     g_autofree char *pattern =
         g_strconcat("INSERT INTO {table} ({columns})", sink->connection->dialect->insert_clause,
                     " SELECT {columns} FROM {stage} AS weft_new WHERE NOT ({detail})", NULL);
-    TRY(allow_identity(sink, err));
-    return run(sink, pattern, condition, err);
+    TRY(sink->is_staged ? WEFT_OK : sink_allow_identity(sink, err));
+    return sink_run(sink, pattern, condition, err);
 }
 
 static weft_status report_duplicates(void *data, const record_batch *batch,
@@ -264,8 +287,8 @@ static weft_status insert_without_duplicates(table_sink *sink, weft_error *err) 
         TRY(database_query(sink->connection, sql, &reader, err));
         TRY(rows_each(reader, sink->connection->task, report_duplicates, sink, err));
         g_clear_pointer(&reader, row_reader_close);
-        TRY(run(sink, "DELETE FROM {stage} WHERE weft_row IN (SELECT weft_row {detail})",
-                duplicates, err));
+        TRY(sink_run(sink, "DELETE FROM {stage} WHERE weft_row IN (SELECT weft_row {detail})",
+                     duplicates, err));
     }
     return insert_staged(sink, "1 = 0", err);
 }
@@ -302,7 +325,7 @@ static weft_status merge_staged(table_sink *sink, weft_error *err) {
     g_autofree char *match = NULL;
     TRY(match_condition(sink, &match, err));
     if (sink->kind == WRITE_DELETE) {
-        return run(
+        return sink_run(
             sink,
             "DELETE FROM {table} WHERE EXISTS (SELECT 1 FROM {stage} AS weft_new WHERE {detail})",
             match, err);
@@ -318,20 +341,42 @@ static weft_status merge_staged(table_sink *sink, weft_error *err) {
         g_autofree char *changes = for_each_column(sink, others, "{name} = weft_new.{name}", ", ");
         g_autofree char *rest =
             g_strconcat(changes, " FROM ", sink->stage, " AS weft_new WHERE ", match, NULL);
-        TRY(run(sink, "UPDATE {table} SET {detail}", rest, err));
+        TRY(sink_run(sink, "UPDATE {table} SET {detail}", rest, err));
     }
     g_autofree char *exists = fill(sink, "EXISTS (SELECT 1 FROM {table} WHERE {detail})", match);
     return sink->kind == WRITE_UPSERT ? insert_staged(sink, exists, err) : WEFT_OK;
 }
 
+weft_status sink_apply_stage(table_sink *sink, weft_error *err) {
+    if (sink->kind >= WRITE_UPSERT) {
+        return merge_staged(sink, err);
+    }
+    return sink->is_staged
+               ? sink_run(sink, "INSERT INTO {table} ({columns}) SELECT {columns} FROM {stage}",
+                          NULL, err)
+               : insert_without_duplicates(sink, err);
+}
+
 static weft_status commit(database *connection, const char *table, weft_error *err) {
     TRY(task_check(connection->task, err));
+    bool was_there = false;
+    TRY(connection->key ? connection->driver->claim_key(connection, connection->key,
+                                                        &connection->rows_written, &was_there, err)
+                        : WEFT_OK);
     weft_status status = connection->driver->transact(connection, TRANSACTION_COMMIT, err);
     if (status == WEFT_IO || status == WEFT_TIMEOUT || status == WEFT_CANCELLED) {
         err->code = WEFT_UNKNOWN_OUTCOME;
         return error_context(err, "while committing, so the rows may or may not be in %s", table);
     }
     return status;
+}
+
+weft_status sink_commit(table_sink *sink, int64_t rows, weft_error *err) {
+    database *connection = sink->connection;
+    connection->rows_written += rows;
+    TRY(connection->is_held ? WEFT_OK : commit(connection, sink->table, err));
+    sink->committed = true;
+    return WEFT_OK;
 }
 
 weft_status database_begin(database *connection, weft_error *err) {
@@ -344,66 +389,32 @@ weft_status database_commit(database *connection, weft_error *err) {
     return commit(connection, "the table", err);
 }
 
+bool database_keeps_keys(const json_object *binding) {
+    return strcmp(json_text(binding, "type", ""), "embedded") == 0;
+}
+
+void database_use_key(database *connection, const char *key) {
+    g_free(connection->key);
+    connection->key = connection->driver->claim_key ? g_strdup(key) : NULL;
+}
+
+weft_status database_find_key(database *connection, const char *key, bool *found, int64_t *rows,
+                              weft_error *err) {
+    database_clear_dead_loads(connection);
+    *rows = 0;
+    TRY(connection->driver->transact(connection, TRANSACTION_BEGIN, err));
+    TRY(connection->driver->claim_key(connection, key, rows, found, err));
+    return connection->driver->transact(connection, TRANSACTION_ROLLBACK, err);
+}
+
 weft_status database_describe_table(database *connection, const json_object *table,
                                     data_field **out, weft_error *err) {
     g_autofree char *name = NULL;
     TRY(database_table_name(connection, table, &name, err));
-    return describe_table(&(table_sink){.connection = connection, .table = name}, true, out, err);
+    return sink_describe(&(table_sink){.connection = connection, .table = name}, true, out, err);
 }
 
-static weft_status finish_sink(row_writer *base, weft_error *err) {
-    table_sink *sink = (table_sink *)base;
-    database *connection = sink->connection;
-    TRY(sink->loader->finish(sink->loader, err));
-    if (sink->stage) {
-        TRY(run(sink, connection->dialect->lock, NULL, err));
-        TRY(run(sink, connection->dialect->analyze_stage, NULL, err));
-        TRY(sink->kind >= WRITE_UPSERT ? merge_staged(sink, err)
-                                       : insert_without_duplicates(sink, err));
-        TRY(run(sink, "DROP TABLE {stage}", NULL, err));
-    }
-    TRY(connection->is_held ? WEFT_OK : commit(connection, sink->table, err));
-    sink->committed = true;
-    return WEFT_OK;
-}
-
-static row_writer *loader_of(row_writer *base) {
-    return ((table_sink *)base)->loader;
-}
-
-static void *begin_part(row_writer *base) {
-    return loader_of(base)->begin(loader_of(base));
-}
-
-static weft_status add_rows(row_writer *base, void *part, const record_batch *batch,
-                            weft_error *err) {
-    return loader_of(base)->add(loader_of(base), part, batch, err);
-}
-
-static weft_status append_part(row_writer *base, void *part, weft_error *err) {
-    return loader_of(base)->append(loader_of(base), part, err);
-}
-
-static void release_part(row_writer *base, void *part) {
-    loader_of(base)->release(loader_of(base), part);
-}
-
-static void close_sink(row_writer *base) {
-    table_sink *sink = (table_sink *)base;
-    row_writer_close(sink->loader);
-    if (!sink->committed) {
-        g_auto(weft_error) ignored = {0};
-        (void)sink->connection->driver->transact(sink->connection, TRANSACTION_ROLLBACK, &ignored);
-    }
-    field_free(sink->columns);
-    field_free(sink->keys);
-    g_free(sink->table);
-    g_free(sink->stage);
-    g_free(sink->column_list);
-    g_free(sink);
-}
-
-static weft_status read_write_kind(const json_object *settings, write_kind *kind, weft_error *err) {
+weft_status sink_read_kind(const json_object *settings, write_kind *kind, weft_error *err) {
     static const char *const names[] = {"insert", "overwrite", "upsert", "update", "delete"};
     // PostgreSQL's sink asks for an upsert by its writeMethod; the other methods all insert.
     bool upserts = g_ascii_strcasecmp(json_text(settings, "writeMethod", ""), "upsert") == 0;
@@ -416,56 +427,54 @@ static weft_status read_write_kind(const json_object *settings, write_kind *kind
     return error_set(err, WEFT_UNSUPPORTED, "weft does not know the writeBehavior '%s'", name);
 }
 
-static weft_status begin_sink(table_sink *sink, const json_object *settings, weft_error *err) {
+table_sink sink_new(database *connection) {
+    return (table_sink){
+        .connection = connection,
+        .columns = schema_new(),
+        .keys = schema_new(),
+        .describe = sink_describe,
+        .records = connection->load_method != NULL,
+    };
+}
+
+void sink_clear(table_sink *sink) {
+    if (!sink->committed) {
+        g_auto(weft_error) ignored = {0};
+        (void)sink->connection->driver->transact(sink->connection, TRANSACTION_ROLLBACK, &ignored);
+    }
+    field_free(sink->columns);
+    field_free(sink->keys);
+    g_free(sink->table);
+    g_free(sink->stage);
+    g_free(sink->column_list);
+}
+
+weft_status sink_begin(table_sink *sink, const json_object *settings, weft_error *err) {
     database *connection = sink->connection;
-    database_stand_in_for(connection, json_text(settings, "type", NULL));
     TRY(database_check_settings(settings, err));
     TRY(database_set_timeout(connection, json_text(settings, "writeBatchTimeout", NULL), err));
-    TRY(read_write_kind(settings, &sink->kind, err));
+    TRY(sink_read_kind(settings, &sink->kind, err));
     TRY(connection->driver->transact(connection, TRANSACTION_BEGIN, err));
     const char *script = json_text(settings, "preCopyScript", "");
-    if (*script && database_execute(connection, script, err) != WEFT_OK) {
+    if (*script && run_anywhere(sink, "{detail}", script, err) != WEFT_OK) {
         return error_context(err, "while running the preCopyScript");
     }
     // The script may have committed.
     return connection->driver->transact(connection, TRANSACTION_BEGIN, err);
 }
 
-weft_status database_open_writer(database *connection, const json_object *table,
-                                 const json_object *settings, const data_field *columns,
-                                 const data_field **accepted, row_writer **out, weft_error *err) {
-    table_sink *sink = g_new(table_sink, 1);
-    *sink = (table_sink){
-        .base = {begin_part, add_rows, NULL, append_part, release_part, finish_sink, close_sink,
-                 MOST_PART_ROWS},
-        .connection = connection,
-        .columns = schema_new(),
-        .keys = schema_new(),
-    };
-    g_autoptr(row_writer) base = &sink->base;
-    TRY(database_table_name(connection, table, &sink->table, err));
-    if (columns->child_count == 0) {
-        return error_set(err, WEFT_INVALID, "the source has no columns to write to %s",
-                         sink->table);
-    }
-    TRY(begin_sink(sink, settings, err));
+weft_status sink_use_table(table_sink *sink, const json_object *table, const json_object *settings,
+                           const data_field *columns, weft_error *err) {
     g_autoptr(data_field) existing = NULL;
     TRY(prepare_table(sink, table, json_text(settings, "tableOption", ""), columns, &existing,
                       err));
     TRY(match_columns(sink, columns, existing, json_flag(settings, "mergeSchema", false), err));
     if (sink->kind == WRITE_OVERWRITE) {
         // TRUNCATE would wait for ever on a source that reads the same table.
-        TRY(run(sink, "DELETE FROM {table}", NULL, err));
+        TRY(sink_run(sink, "DELETE FROM {table}", NULL, err));
     }
-    if (sink->kind >= WRITE_UPSERT || connection->skipper) {
-        TRY(choose_keys(sink, json_path(settings, "upsertSettings.keys"), err));
-    }
-    TRY(sink->keys->child_count
-            ? create_stage(sink, table, json_member(settings, "upsertSettings"), err)
-            : allow_identity(sink, err));
-    TRY(connection->driver->open_loader(connection, sink->stage ? sink->stage : sink->table,
-                                        sink->columns, &sink->loader, err));
-    *accepted = sink->columns;
-    *out = g_steal_pointer(&base);
-    return WEFT_OK;
+    bool skips_duplicates = sink->connection->skipper && !sink->is_staged;
+    return sink->kind >= WRITE_UPSERT || skips_duplicates
+               ? choose_keys(sink, json_path(settings, "upsertSettings.keys"), err)
+               : WEFT_OK;
 }

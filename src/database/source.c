@@ -1,14 +1,13 @@
 // A Copy or Lookup source: from the service's settings to the queries that read it.
-#include "database/driver.h"
+#include "database/staged.h"
 
 #include <string.h>
 
 weft_status database_check_settings(const json_object *settings, weft_error *err) {
-    if (*json_text(settings, "sqlWriterStoredProcedureName", "")) {
-        error_describe(
-            err, WEFT_UNSUPPORTED,
-            "weft cannot write through a stored procedure (sqlWriterStoredProcedureName)");
-        return error_hint(err, "copy to a table, then call the procedure in its own activity");
+    if (json_flag(settings, "allowCopyCommand", false) &&
+        json_flag(settings, "allowPolyBase", false)) {
+        return error_set(err, WEFT_INVALID,
+                         "allowCopyCommand and allowPolyBase cannot both be true");
     }
     return WEFT_OK;
 }
@@ -58,9 +57,26 @@ static weft_status isolation_statement(const database *connection, const json_ob
                      "weft cannot set the isolationLevel '%s' on this database", level);
 }
 
+weft_status source_whole_query(const database *connection, const json_object *table,
+                               const json_object *settings, char **out, weft_error *err) {
+    const char *query = find_query(settings);
+    g_autofree char *name = NULL;
+    TRY(query ? WEFT_OK : database_table_name(connection, table, &name, err));
+    *out = query ? g_strdup(query) : g_strconcat("SELECT * FROM ", name, NULL);
+    return WEFT_OK;
+}
+
 static weft_status open_queries(database *connection, const json_object *table,
                                 const json_object *settings, const char *preamble, row_reader **out,
                                 weft_error *err) {
+    if (load_method_of(settings) == LOAD_POLYBASE) {
+        g_autofree char *whole = NULL;
+        TRY(source_whole_query(connection, table, settings, &whole, err));
+        TRY(staged_open_reader(connection, whole, settings, out, err));
+    }
+    if (*out) {
+        return WEFT_OK;
+    }
     const char *query = find_query(settings);
     g_autofree char *name = NULL;
     if (!query) {

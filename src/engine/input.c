@@ -17,6 +17,10 @@ static void close_part(source_input *input) {
     g_clear_pointer(&input->parquet, parquet_close);
     g_clear_pointer(&input->snapshot, delta_snapshot_free);
     g_clear_pointer(&input->sql, lakehouse_sql_close);
+    if (input->connection && input->run->result->details) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&input->run->lock);
+        database_report(input->connection, input->run->result->details);
+    }
     g_clear_pointer(&input->connection, database_close);
     g_clear_pointer(&input->bytes, storage_input_close);
     g_clear_pointer(&input->path, g_free);

@@ -170,6 +170,8 @@ MUST_USE weft_status splice_part(source_input *input, const row_shape *shape,
 // One attempt at each kind of sink.
 typedef weft_status sink_function(plan_run *run, weft_error *err);
 sink_function sink_table, sink_files, sink_bytes, sink_database, sink_rest, sink_values, sink_spool;
+// Fails if an earlier attempt may have written rows that a second would double.
+MUST_USE weft_status sink_refuse_unknown_outcome(const plan_run *run, weft_error *err);
 // Pumps all parts from `first` on, which it takes over, into a writer, and finishes that.
 MUST_USE weft_status sink_fill(plan_run *run, source_input *first, const row_shape *shape,
                                row_writer *writer, weft_error *err);

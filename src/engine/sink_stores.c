@@ -1,8 +1,8 @@
-// The sinks that are one writer each: a database, a REST service, and an activity's own output.
+// The sinks that are one writer each: a REST service, and an activity's own output.
 #include "engine/internal.h"
 #include "net/net.h"
 
-static weft_status refuse_unknown_outcome(const plan_run *run, weft_error *err) {
+weft_status sink_refuse_unknown_outcome(const plan_run *run, weft_error *err) {
     const plan_write *write = &run->plan->write;
     if (!write->outcome_unknown || write->mode == PLAN_UPSERT) {
         return WEFT_OK;
@@ -17,48 +17,9 @@ static weft_status refuse_unknown_outcome(const plan_run *run, weft_error *err) 
 static weft_status open_source(plan_run *run, source_input **first, row_shape *shape,
                                weft_error *err) {
     run->result->rows_copied = 0;
-    TRY(refuse_unknown_outcome(run, err));
+    TRY(sink_refuse_unknown_outcome(run, err));
     TRY(source_open_first(run, first, err));
     return shape_init(shape, run, *first, err);
-}
-
-typedef struct {
-    plan_run *run;
-    int64_t count;
-} duplicate_count;
-
-// These rows reached the writer, so they were counted as copied.
-static void skip_duplicate(void *data, const char *row_text, const weft_error *reason) {
-    duplicate_count *duplicates = data;
-    run_count(duplicates->run, &duplicates->count, 1);
-    skip_row(duplicates->run, row_text, reason);
-}
-
-weft_status sink_database(plan_run *run, weft_error *err) {
-    const plan_end *to = &run->plan->write.to;
-    g_auto(row_shape) shape = {0};
-    g_autoptr(source_input) first = NULL;
-    TRY(open_source(run, &first, &shape, err));
-    if (shape.brought->child_count == 0) {
-        run_warn(run, "the source has no columns, so the database is left as it is");
-        return WEFT_OK;
-    }
-    duplicate_count duplicates = {run};
-    row_skipper skipper = {skip_duplicate, &duplicates};
-    g_autoptr(database) own = NULL;
-    TRY(run->plan->write.connection ? WEFT_OK : run_connect(run, to, &own, err));
-    database *connection = own ? own : run->plan->write.connection;
-    if (run->read_options.skipper) {
-        database_skip_duplicates(connection, &skipper);
-    }
-    g_autoptr(row_writer) writer = NULL;
-    const data_field *accepted = NULL;
-    TRY(database_open_writer(connection, to->table, to->settings, shape.brought, &accepted, &writer,
-                             err));
-    TRY(shape_set_target(&shape, run, accepted, NULL, err));
-    TRY(sink_fill(run, g_steal_pointer(&first), &shape, writer, err));
-    run->result->rows_copied -= duplicates.count;
-    return WEFT_OK;
 }
 
 static weft_status ignore_rows(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const record_batch *batch,

@@ -123,6 +123,8 @@ typedef struct {
     bool in_file_order; // With that: the rows of a file come together.
     // Databases. The caller's own connection, or NULL.
     struct database *connection;
+    // A warehouse reads the source's files itself, whose store's URL is the source's `text`.
+    bool loads_files;
     // Values.
     int64_t most_rows;
     // Names this write in every attempt, so that none repeats it. May be NULL.

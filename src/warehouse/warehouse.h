@@ -56,8 +56,11 @@ MUST_USE weft_status warehouse_query(warehouse_session *session, const warehouse
 // finished. It changes each column to the type in which it wants the values, and borrows them.
 MUST_USE weft_status warehouse_open_loader(warehouse_session *session, const char *table,
                                            data_field *columns, row_writer **out, weft_error *err);
-// Adds a key to the open transaction, unless an earlier one committed it: see *was_committed.
-MUST_USE weft_status warehouse_claim_key(warehouse_session *session, const char *key,
+// Makes the URLs below `url` mean `store`, which it borrows, until it is called with NULL.
+void warehouse_lend_store(warehouse_session *session, const char *url, storage *store);
+// Adds a key, with a count of rows, to the open transaction. If an earlier one committed that key,
+// it sets *was_committed, and *rows to that one's count.
+MUST_USE weft_status warehouse_claim_key(warehouse_session *session, const char *key, int64_t *rows,
                                          bool *was_committed, weft_error *err);
 
 // For `check`: each reports what does not parse, and what weft lacks, with no database at hand.

@@ -177,21 +177,31 @@ weft_status workspace_open_storage_url(const workspace *project, const char *add
                : open_account(project, &url, out, path, err);
 }
 
-char *workspace_storage_url(const workspace_connection *connection) {
+char *workspace_files_url(const workspace_dataset *dataset, const storage *store) {
+    const workspace_connection *connection = dataset->connection;
+    if (store && !storage_is_local(store)) {
+        char *address = storage_address(store, "");
+        address[strlen(address) - g_str_has_suffix(address, "/")] = '\0';
+        return address;
+    }
     if (connection->lakehouse) {
-        g_autofree char *name = g_uri_escape_string(connection->lakehouse, NULL, true);
-        return g_strdup_printf("https://onelake.dfs.fabric.microsoft.com/%s/%s.Lakehouse",
-                               json_text(connection->service, "workspaceId", "workspace"), name);
+        return g_strdup_printf("https://onelake.dfs.fabric.microsoft.com/%s/%s.Lakehouse/Files",
+                               json_text(connection->service, "workspaceId", "workspace"),
+                               connection->lakehouse);
     }
     g_autofree char *account = binding_account_of(connection->service);
     if (!account) {
         account =
             g_strcanon(g_ascii_strdown(connection->name, -1), G_CSET_a_2_z G_CSET_DIGITS, '0');
     }
-    bool is_lake = g_strcmp0(connection->service_type, "AzureBlobFS") == 0;
-    return strchr(account, '.') ? g_strconcat("https://", account, NULL)
-                                : g_strdup_printf("https://%s.%s.core.windows.net", account,
-                                                  is_lake ? "dfs" : "blob");
+    const json_object *location = json_member(dataset->properties, "location");
+    bool is_lake = g_strcmp0(connection->service_type, "AzureBlobFS") == 0 ||
+                   json_member(location, "fileSystem");
+    return g_strdup_printf("https://%s%s/%s", account,
+                           strchr(account, '.') ? ""
+                           : is_lake            ? ".dfs.core.windows.net"
+                                                : ".blob.core.windows.net",
+                           json_text(location, "container", json_text(location, "fileSystem", "")));
 }
 
 weft_status workspace_open_lakehouse(const workspace *project, const char *lakehouse,

@@ -199,9 +199,9 @@ MUST_USE weft_status workspace_binding_for_address(const workspace *project, con
 // nothing that weft.json does not name, other than a lakehouse.
 MUST_USE weft_status workspace_open_storage_url(const workspace *project, const char *address,
                                                 storage **out, char **path, weft_error *err);
-// The address at which the service would know a connection's account or lakehouse. The caller
-// frees it.
-char *workspace_storage_url(const workspace_connection *connection);
+// The address at which a server would know the root of `store`, which workspace_locate_files gave
+// for the dataset. The caller frees it.
+char *workspace_files_url(const workspace_dataset *dataset, const storage *store);
 // The rest of a URL after the key of `connections` that it begins with, or else after its host.
 const char *workspace_below_binding(const workspace *project, const char *url);
 // The URL with an `http` binding's own "url" in place of that prefix. The caller frees it.

@@ -236,10 +236,10 @@ weft_status warehouse_open_loader(warehouse_session *session, const char *table,
     return WEFT_OK;
 }
 
-weft_status warehouse_claim_key(warehouse_session *session, const char *key, bool *was_committed,
-                                weft_error *err) {
+weft_status warehouse_claim_key(warehouse_session *session, const char *key, int64_t *rows,
+                                bool *was_committed, weft_error *err) {
     TRY(store_enter(session->store, err));
-    weft_status status = store_claim_key(session->store, key, was_committed, err);
+    weft_status status = store_claim_key(session->store, key, rows, was_committed, err);
     store_leave(session->store);
     return status;
 }

@@ -203,17 +203,20 @@ void store_rollback(store_connection *store) {
     }
 }
 
-weft_status store_claim_key(store_connection *store, const char *key, bool *was_there,
-                            weft_error *err) {
+weft_status store_claim_key(store_connection *store, const char *key, int64_t *rows,
+                            bool *was_there, weft_error *err) {
     TRY(store_begin(store, false, err));
     g_autoptr(GString) text = g_string_new(NULL);
     duck_write_text(text, key);
-    g_autofree char *find = g_strdup_printf("SELECT claimed FROM d.keys WHERE key = %s", text->str);
-    int64_t claimed = 0;
-    TRY(duck_count(store->duck, find, &claimed, err));
-    *was_there = claimed != 0;
-    g_autofree char *add = g_strdup_printf("INSERT INTO d.keys VALUES (%s, %" G_GINT64_FORMAT ")",
-                                           text->str, g_get_real_time());
+    g_autofree char *find =
+        g_strdup_printf("SELECT rows + 1 FROM d.keys WHERE key = %s", text->str);
+    int64_t found = 0;
+    TRY(duck_count(store->duck, find, &found, err));
+    *was_there = found != 0;
+    *rows = *was_there ? found - 1 : *rows;
+    g_autofree char *add = g_strdup_printf("INSERT INTO d.keys VALUES (%s, %" G_GINT64_FORMAT
+                                           ", %" G_GINT64_FORMAT ")",
+                                           text->str, g_get_real_time(), *rows);
     return *was_there ? WEFT_OK : duck_execute(store->duck, add, err);
 }
 

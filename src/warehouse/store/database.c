@@ -30,7 +30,7 @@ static GHashTable *databases; // By folder.
 
 static const char create_sql[] = "CREATE TABLE d.catalog (id BIGINT, body VARCHAR);"
                                  "CREATE TABLE d.counters (key BIGINT, position UBIGINT);"
-                                 "CREATE TABLE d.keys (key VARCHAR, claimed BIGINT);"
+                                 "CREATE TABLE d.keys (key VARCHAR, claimed BIGINT, rows BIGINT);"
                                  "INSERT INTO d.catalog VALUES (0, ";
 
 // Row 0 of the catalogue has the format and the settings. A row without a body only uses up its id.

@@ -105,9 +105,9 @@ void store_rollback(store_connection *store);
 // Makes a table variable's present rows those that a rollback leaves it with.
 MUST_USE weft_status store_keep_rows(store_connection *store, const catalog_object *table,
                                      weft_error *err);
-// Adds a key to the open transaction, unless the database has it: see *was_there.
-MUST_USE weft_status store_claim_key(store_connection *store, const char *key, bool *was_there,
-                                     weft_error *err);
+// As warehouse_claim_key.
+MUST_USE weft_status store_claim_key(store_connection *store, const char *key, int64_t *rows,
+                                     bool *was_there, weft_error *err);
 
 // The built-in schemas have SQL Server's ids.
 enum { CATALOG_DBO = 1, CATALOG_GUEST, CATALOG_INFORMATION_SCHEMA, CATALOG_SYS };

@@ -309,9 +309,10 @@ static weft_status insert_values(row_change *change, const tsql_word *names,
     if (must_be_seen(change)) {
         return insert_images(change, sql->str, true, err);
     }
-    TRY(modify_execute(run, NULL, err, "INSERT INTO %s (%s) %s", change->table->storage,
-                       change_stored_columns(run, change->table), sql->str));
-    TRY(change_note_blanks(change, err));
+    const char *start = statement_print(run, "INSERT INTO %s (%s) VALUES", change->table->storage,
+                                        change_stored_columns(run, change->table));
+    TRY(change_execute(change, start, sql->str + strlen("VALUES"),
+                       !check_is_needed(change) && !is_given_identity(change), err));
     TRY(check_values(change, &rows, sql->str, err));
     return change_close(change, err);
 }

@@ -31,6 +31,7 @@ struct row_change {
     bool *is_set;    // For each column, whether an UPDATE assigns it.
     int *has_blanks; // For each column, whether a value ended in a blank. Atomic.
     bool has_fresh_identity;
+    bool is_whole; // It is all of its transaction, and binding it reads no rows.
 
     size_t clause_count;
     change_clause *clauses;
@@ -58,6 +59,12 @@ typedef struct {
 // Runs a statement of DuckDB's. `count` may be NULL.
 MUST_USE weft_status modify_execute(statement_run *run, int64_t *count, weft_error *err,
                                     const char *format, ...) G_GNUC_PRINTF(4, 5);
+// Runs a change's one statement, and counts. `is_last` if nothing will be checked; see
+// store_run_whole.
+MUST_USE weft_status change_execute(row_change *change, const char *sql, const char *rows,
+                                    bool is_last, weft_error *err);
+// For a tsql_visitor: sets the bool at `found` at a subquery or a user's function.
+void modify_find_reading(void *found, const tsql_expression *expression);
 // The values of a query's first row, in the statement's memory. *out is NULL if it has none.
 MUST_USE weft_status modify_read_row(statement_run *run, const bound_query *query, tsql_value **out,
                                      weft_error *err);

@@ -24,6 +24,12 @@ static const tsql_source *find_exposed(store_connection *store, const tsql_sourc
     return NULL;
 }
 
+static weft_status begin_writing(const row_change *change, bool is_private, weft_error *err) {
+    store_connection *store = change->run->session->store;
+    TRY(is_private ? WEFT_OK : store_take_turn(store, err));
+    return change->is_whole ? WEFT_OK : store_begin_private(store, err);
+}
+
 weft_status change_open(row_change *change, weft_error *err) {
     const tsql_statement *syntax = change->run->syntax;
     store_connection *store = change->run->session->store;
@@ -37,9 +43,13 @@ weft_status change_open(row_change *change, weft_error *err) {
     for (const tsql_output *output = syntax->output; output; output = output->next) {
         is_private &= !output->into.object || is_private_name(&output->into);
     }
+    bool reads = syntax->with || syntax->from || syntax->output ||
+                 (syntax->query && syntax->query->kind != TSQL_VALUES);
+    tsql_visit_statement(syntax,
+                         &(tsql_visitor){.expression = modify_find_reading, .data = &reads});
+    change->is_whole = change->run->owns_transaction && !reads;
     // A common table may lead to either kind, and asks for the turn once that is known.
-    TRY(is_private || syntax->with ? store_begin_private(store, err)
-                                   : store_begin(store, false, err));
+    TRY(begin_writing(change, is_private || syntax->with, err));
     change->output = syntax->output;
     return bind_common_tables(&change->scope, syntax->with, err);
 }
@@ -66,8 +76,7 @@ static weft_status take_table(row_change *change, const catalog_object *table, w
     if (table->storage && table->storage[0] == '(') {
         return REFUSE(err, 286, "The logical tables INSERTED and DELETED cannot be updated.");
     }
-    TRY(catalog_is_private(table) ? store_begin_private(store, err)
-                                  : store_begin(store, false, err));
+    TRY(begin_writing(change, catalog_is_private(table), err));
     change->table = table;
     change->dependents = statement_keep(run, catalog_dependents(store, table), release_array);
     change->is_set = ARENA_NEW(run->memory, bool, table->column_count);
@@ -263,6 +272,7 @@ weft_status change_bind_target(row_change *change, const char *alias, const tsql
         *sql = statement_print(run, "%s AS t", object->storage);
         return WEFT_OK;
     }
+    TRY(store_begin_private(run->session->store, err));
     change->scope.wants_row_ids = true;
     TRY(bind_from(&change->scope, from, sql, err));
     change->scope.wants_row_ids = false;

@@ -42,6 +42,22 @@ weft_status update_mark_columns(row_change *change, const tsql_item *assignments
     return WEFT_OK;
 }
 
+// In `a += b`, `a` is the target's column even where another table has one of that name.
+static const tsql_expression *assigned_value(const row_change *change, const tsql_item *item) {
+    const tsql_expression *value = item->value;
+    if (value->kind != TSQL_ARITHMETIC || value->arguments[0] != item->column) {
+        return value;
+    }
+    tsql_expression *copies = ARENA_NEW(change->run->memory, tsql_expression, 2);
+    copies[0] = *value;
+    copies[1] = *item->column;
+    copies[1].name = change->scope.sources[change->target].name;
+    copies[0].arguments = ARENA_NEW(change->run->memory, tsql_expression *, 2);
+    copies[0].arguments[0] = &copies[1];
+    copies[0].arguments[1] = value->arguments[1];
+    return copies;
+}
+
 weft_status update_bind_values(row_change *change, const binder_scope *scope,
                                const tsql_item *assignments, change_clause *clause,
                                weft_error *err) {
@@ -56,7 +72,8 @@ weft_status update_bind_values(row_change *change, const binder_scope *scope,
                           "The column name '%s' is specified more than once in the SET clause.",
                           item->column->text);
         }
-        TRY(change_bind_value(change, scope, index, item->value, &clause->values[index], err));
+        TRY(change_bind_value(change, scope, index, assigned_value(change, item),
+                              &clause->values[index], err));
     }
     return WEFT_OK;
 }
@@ -137,7 +154,8 @@ static weft_status change_in_place(row_change *change, const char *from, const c
                                    weft_error *err) {
     statement_run *run = change->run;
     if (change->events == EVENT_DELETE) {
-        TRY(modify_execute(run, &change->count, err, "DELETE FROM %s%s", from, where));
+        TRY(change_execute(change, statement_print(run, "DELETE FROM %s%s", from, where), NULL,
+                           true, err));
         return change_close(change, err);
     }
     change_clause *clause = change_add_clause(change, EVENT_UPDATE);
@@ -150,8 +168,8 @@ static weft_status change_in_place(row_change *change, const char *from, const c
                                    bound_text(run, clause->values[i]));
         }
     }
-    TRY(modify_execute(run, &change->count, err, "UPDATE %s SET %s%s", from, list->str, where));
-    TRY(change_note_blanks(change, err));
+    TRY(change_execute(change, statement_print(run, "UPDATE %s SET %s%s", from, list->str, where),
+                       NULL, true, err));
     return change_close(change, err);
 }
 

@@ -65,6 +65,7 @@ weft_status modify_execute(statement_run *run, int64_t *count, weft_error *err, 
     va_start(arguments, format);
     g_autofree char *sql = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    TRY(store_begin_private(run->session->store, err));
     duck_session *duck = store_duck(run->session->store);
     weft_status status = count ? duck_count(duck, sql, count, err) : duck_execute(duck, sql, err);
     return status == WEFT_OK ? WEFT_OK : bound_explain_error(err);
@@ -97,10 +98,16 @@ weft_status modify_read_row(statement_run *run, const bound_query *query, tsql_v
                             weft_error *err) {
     g_autoptr(row_reader) rows = NULL;
     first_row row = {query, run->memory};
+    TRY(store_begin_private(run->session->store, err));
     TRY(query_open(run, query, &rows, err));
     TRY(rows_each(rows, run->session->task, take_first, &row, err));
     *out = row.values;
     return WEFT_OK;
+}
+
+void modify_find_reading(void *found, const tsql_expression *expression) {
+    *(bool *)found |=
+        expression->query || (expression->kind == TSQL_CALL && expression->name.schema);
 }
 
 weft_status modify_bind_default(statement_run *run, const catalog_object *table,
@@ -110,7 +117,11 @@ weft_status modify_bind_default(statement_run *run, const catalog_object *table,
         const catalog_constraint *constraint = &table->constraints[i];
         if (constraint->kind == TSQL_DEFAULT_VALUE && constraint->columns[0] == column->id) {
             tsql_expression *syntax = NULL;
+            bool reads = false;
             TRY(tsql_parse_expression(constraint->text, false, run->memory, &syntax, err));
+            tsql_visit_expression(
+                syntax, &(tsql_visitor){.expression = modify_find_reading, .data = &reads});
+            TRY(reads ? store_begin_private(run->session->store, err) : WEFT_OK);
             return bind_expression(&(binder_scope){.run = run, .module = table}, syntax, out, err);
         }
     }
@@ -201,6 +212,22 @@ weft_status change_note_blanks(row_change *change, weft_error *err) {
         }
     }
     return WEFT_OK;
+}
+
+weft_status change_execute(row_change *change, const char *sql, const char *rows, bool is_last,
+                           weft_error *err) {
+    for (size_t i = 0; i < change->table->column_count; i++) {
+        const bound_expression *value = change->clauses ? change->clauses->values[i] : NULL;
+        is_last &= !change->has_blanks[i] &&
+                   !(value && is_watched(&change->table->columns[i]) && !bound_is_constant(value));
+    }
+    if (is_last && change->is_whole) {
+        weft_status status =
+            store_run_whole(change->run->session->store, sql, rows, &change->count, err);
+        return status == WEFT_OK ? WEFT_OK : bound_explain_error(err);
+    }
+    TRY(modify_execute(change->run, &change->count, err, "%s%s", sql, rows ? rows : ""));
+    return change_note_blanks(change, err);
 }
 
 static weft_status refuse_overflow(const catalog_column *column, weft_error *err) {

@@ -60,7 +60,7 @@ static weft_status wait_for(statement_run *run, weft_error *err) {
     if (g_str_equal(run->syntax->text, "TIME")) {
         ticks = (ticks + TICKS_PER_DAY - run->now % TICKS_PER_DAY) % TICKS_PER_DAY;
     }
-    return task_sleep(run->session->task, ticks / TICKS_PER_MICROSECOND, err);
+    return store_sleep(run->session->store, ticks / TICKS_PER_MICROSECOND, err);
 }
 
 static weft_status use_database(statement_run *run, weft_error *err) {

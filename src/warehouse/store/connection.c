@@ -1,5 +1,4 @@
-// A connection and its transactions. Writers take turns, in the order in which they asked, because
-// DuckDB fails the second of two transactions that change one row, and weft checks keys itself.
+// A connection and its transactions.
 #include "warehouse/store/internal.h"
 
 weft_status store_connect(const char *folder, const json_object *settings, weft_task *task,
@@ -39,8 +38,7 @@ bool store_in_transaction(const store_connection *store) {
     return store->in_transaction;
 }
 
-// Needs the database's lock.
-static void show_newest(store_connection *store) {
+void store_show_newest(store_connection *store) {
     catalog_state *newest = store->database->catalog;
     if (store->catalog == newest) {
         return;
@@ -52,6 +50,14 @@ static void show_newest(store_connection *store) {
     store->list = NULL;
 }
 
+// Needs the database's lock.
+static void step_aside(store_connection *store) {
+    if (store->is_user && !store->in_transaction) {
+        store_remove_user(store->database);
+        store->is_user = false;
+    }
+}
+
 static void release_if_idle(store_connection *store) {
     if (store->depth > 0) {
         return;
@@ -60,11 +66,8 @@ static void release_if_idle(store_connection *store) {
     g_ptr_array_set_size(store->lists, 0);
     g_ptr_array_set_size(store->old_states, 0);
     g_ptr_array_set_size(store->old_entries, 0);
-    if (store->is_user && !store->in_transaction) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->database->lock);
-        store_remove_user(store->database);
-        store->is_user = false;
-    }
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->database->lock);
+    step_aside(store);
 }
 
 static void end_transaction(store_connection *store, bool is_committed) {
@@ -76,15 +79,11 @@ static void end_transaction(store_connection *store, bool is_committed) {
     }
     if (store->has_turn) {
         database->commits += is_committed;
-        g_queue_pop_head(&database->writers);
-        store_connection *next = g_queue_peek_head(&database->writers);
-        if (next) {
-            g_cond_signal(&next->turn_comes);
-        }
+        turn_pass(store);
     }
-    show_newest(store);
+    store_show_newest(store);
     g_mutex_unlock(&database->lock);
-    store->in_transaction = store->duck_has_begun = store->has_turn = false;
+    store->in_transaction = store->duck_has_begun = false;
     store->owns_catalog = store->is_given_up = false;
     temporary_settle(store, is_committed);
 }
@@ -111,13 +110,16 @@ static void notice_failure(store_connection *store) {
 weft_status store_enter(store_connection *store, weft_error *err) {
     notice_failure(store);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->database->lock);
+    if (store->database->drain_until != 0) { // As between the statements of a long procedure.
+        step_aside(store);
+    }
     if (!store->is_user) {
         TRY(store_add_user(store->database, store->task, err));
         store->is_user = true;
     }
     store->depth++;
     if (!store->duck_has_begun) {
-        show_newest(store);
+        store_show_newest(store);
     }
     return WEFT_OK;
 }
@@ -127,23 +129,28 @@ void store_leave(store_connection *store) {
     release_if_idle(store);
 }
 
-static weft_status take_turn(store_connection *store, bool *missed_commits, weft_error *err) {
-    enum { CHECK_INTERVAL = 20 * 1000 };
-    store_database *database = store->database;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&database->lock);
-    g_queue_push_tail(&database->writers, store);
-    while (g_queue_peek_head(&database->writers) != store) {
-        if (task_check(store->task, err) != WEFT_OK) {
-            g_queue_remove(&database->writers, store);
-            return error_context(err, "while waiting for another connection's transaction to end");
-        }
-        g_cond_wait_until(&store->turn_comes, &database->lock,
-                          g_get_monotonic_time() + CHECK_INTERVAL);
-    }
-    store->has_turn = true;
-    show_newest(store);
-    *missed_commits = store->duck_has_begun && store->commits_seen != database->commits;
+weft_status store_sleep(store_connection *store, int64_t microseconds, weft_error *err) {
+    g_mutex_lock(&store->database->lock);
+    step_aside(store);
+    g_mutex_unlock(&store->database->lock);
+    TRY(task_sleep(store->task, microseconds, err));
+    TRY(store_enter(store, err));
+    store_leave(store);
     return WEFT_OK;
+}
+
+weft_status store_take_turn(store_connection *store, weft_error *err) {
+    store->in_transaction = true;
+    if (store->has_turn) {
+        return WEFT_OK;
+    }
+    TRY(turn_take(store, err));
+    if (!store->duck_has_begun) {
+        return WEFT_OK;
+    }
+    TRY(turn_run_group(store, err));
+    return store->commits_seen == store->database->commits ? WEFT_OK
+                                                           : temporary_carry_over(store, err);
 }
 
 weft_status store_begin(store_connection *store, bool only_temporary, weft_error *err) {
@@ -151,13 +158,7 @@ weft_status store_begin(store_connection *store, bool only_temporary, weft_error
     if (only_temporary) {
         return WEFT_OK;
     }
-    if (!store->has_turn) {
-        bool missed_commits = false;
-        TRY(take_turn(store, &missed_commits, err));
-        if (missed_commits) {
-            TRY(temporary_carry_over(store, err));
-        }
-    }
+    TRY(store_take_turn(store, err));
     return store_begin_private(store, err);
 }
 
@@ -166,6 +167,7 @@ weft_status store_begin_private(store_connection *store, weft_error *err) {
     if (store->duck_has_begun) {
         return WEFT_OK;
     }
+    TRY(store->has_turn ? turn_run_group(store, err) : WEFT_OK);
     g_mutex_lock(&store->database->lock);
     store->commits_seen = store->database->commits;
     g_mutex_unlock(&store->database->lock);

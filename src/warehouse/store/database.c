@@ -296,12 +296,14 @@ void store_remove_user(store_database *database) {
 }
 
 static void free_database(store_database *database) {
+    duck_close(database->group_duck);
     duck_close(database->own);
     close(database->lease_file);
     close(database->queue_file);
     g_clear_pointer(&database->catalog, catalog_release_state);
     g_hash_table_unref(database->counters);
     json_object_put(database->settings);
+    task_free(database->group_task);
     task_free(database->task);
     g_free(database->folder);
     g_free(database);
@@ -343,6 +345,7 @@ weft_status store_find_database(const char *folder, const json_object *settings,
     *database = (store_database){
         .folder = g_steal_pointer(&path),
         .task = task_new_root(*task_get_limits(task)),
+        .group_task = task_new_root(*task_get_limits(task)),
         .settings = json_copy(settings),
         .lease_file = -1,
         .queue_file = -1,

@@ -40,12 +40,16 @@ typedef struct {
     int64_t drain_until; // Another process waits, so no connection may enter before this time.
     int users;           // Connections that have entered, or are in a transaction.
     GQueue writers;      // The first has the turn.
+    GQueue group;        // Statements that wait to share a commit.
     int64_t commits;
     int64_t last_id;
     catalog_state *catalog;
     GThread *keeper;
     GCond keeper_wakes;
     bool is_closing;
+
+    weft_task *group_task; // The turn guards these two.
+    duck_session *group_duck;
 
     GMutex own_lock; // Guards what follows.
     duck_session *own;
@@ -85,6 +89,16 @@ MUST_USE weft_status store_find_database(const char *folder, const json_object *
 // Both need the database's lock. Between them the process holds the file.
 MUST_USE weft_status store_add_user(store_database *database, weft_task *task, weft_error *err);
 void store_remove_user(store_database *database);
+
+// connection.c. Needs the database's lock.
+void store_show_newest(store_connection *store);
+
+// turns.c
+MUST_USE weft_status turn_take(store_connection *store, weft_error *err);
+// Needs the database's lock.
+void turn_pass(store_connection *store);
+// Commits the statements that wait for that, which the holder of the turn must see.
+MUST_USE weft_status turn_run_group(store_connection *store, weft_error *err);
 
 // encoding.c
 json_object *catalog_encode(const catalog_object *object);

@@ -85,10 +85,12 @@ void store_disconnect(store_connection *store);
 // Those that it was created with.
 const json_object *store_settings(const store_connection *store);
 
-// They bracket all use of the calls below, and may nest. Between uses, and outside a transaction,
-// the file may go to another process. Each store_enter shows the newest catalogue.
+// They bracket all use of the calls below, and may nest. Outside a transaction, the file may go to
+// another process between uses or during store_enter. Each store_enter shows the newest catalogue.
 MUST_USE weft_status store_enter(store_connection *store, weft_error *err);
 void store_leave(store_connection *store);
+// Sleeps between them, and meanwhile does not keep the file from another process.
+MUST_USE weft_status store_sleep(store_connection *store, int64_t microseconds, weft_error *err);
 duck_session *store_duck(store_connection *store);
 
 // Waits for the database's turn to write, unless only temporary tables will be written.
@@ -96,6 +98,13 @@ duck_session *store_duck(store_connection *store);
 MUST_USE weft_status store_begin(store_connection *store, bool only_temporary, weft_error *err);
 // That only marks a transaction as open. This comes before a write to a private table.
 MUST_USE weft_status store_begin_private(store_connection *store, weft_error *err);
+// Takes the turn and shows the catalogue, but the rows are up to date only after store_begin.
+MUST_USE weft_status store_take_turn(store_connection *store, weft_error *err);
+// Runs the last statement of a transaction. If it is the only one, it may be committed at once,
+// with other connections'. An INSERT's `sql` may end in VALUES and have `rows`, and then *count is
+// not set.
+MUST_USE weft_status store_run_whole(store_connection *store, const char *sql, const char *rows,
+                                     int64_t *count, weft_error *err);
 bool store_in_transaction(const store_connection *store);
 // Durable when it returns. Fails, having rolled back, if DuckDB had given the transaction up.
 MUST_USE weft_status store_commit(store_connection *store, weft_error *err);

@@ -26,7 +26,7 @@ static const GOptionEntry options[] = {
 static GStrv common_words(const cli_call *call) {
     const task_limits *limits = task_get_limits(call->task);
     g_autofree char *threads = g_strdup_printf("%d", limits->threads);
-    g_autofree char *memory = g_strdup_printf("%" PRId64 "KB", limits->memory_bytes / 1024);
+    g_autofree char *memory = g_strdup_printf("%" PRId64 "MB", CLAMP(limits->memory_bytes >> 20, 1, 999999));
     const char *const pairs[][2] = {{"--workspace", call->workspace.folder},
                                     {"--config", call->workspace.config},
                                     {"--env", call->workspace.environment},

@@ -1,0 +1,157 @@
+// ORC, by way of Parquet: a converter turns each file into the other, in a temporary folder.
+#include "format/format.h"
+#include "parquet/encoder.h"
+
+#include <glib/gstdio.h>
+
+static format_orc_converter converter;
+static const void *converter_data;
+
+void format_use_orc_converter(format_orc_converter convert, const void *data) {
+    converter = convert;
+    converter_data = data;
+}
+
+// The two files of one conversion.
+typedef struct {
+    const format_options *options;
+    char *folder;
+    storage *store;
+} conversion;
+
+static const char ORC_FILE[] = "rows.orc";
+static const char PARQUET_FILE[] = "rows.parquet";
+
+static void conversion_clear(conversion *self) {
+    for (int i = 0; self->folder && i < 2; i++) {
+        g_autofree char *path = g_build_filename(self->folder, i ? ORC_FILE : PARQUET_FILE, NULL);
+        g_unlink(path);
+    }
+    if (self->folder) {
+        g_rmdir(self->folder);
+    }
+    g_clear_pointer(&self->store, storage_close);
+    g_free(self->folder);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(conversion, conversion_clear)
+
+static weft_status conversion_begin(conversion *self, weft_error *err) {
+    g_autoptr(GError) problem = NULL;
+    if (!(self->folder = g_dir_make_tmp("weft-orc-XXXXXX", &problem))) {
+        return error_set(err, WEFT_IO, "cannot make a temporary folder: %s", problem->message);
+    }
+    return storage_open(self->folder, NULL, &self->store, err);
+}
+
+static weft_status convert(const conversion *self, const char *from, const char *to,
+                           weft_error *err) {
+    g_autoptr(json_object) request = json_object_new_object();
+    json_set_text(request, "folder", self->folder);
+    json_set_text(request, "from", from);
+    json_set_text(request, "to", to);
+    json_set_text(request, "codec", json_text(self->options->settings, "orcCompressionCodec", "zlib"));
+    return converter(converter_data, request, self->options->task, err);
+}
+
+static weft_status pass_on(void *output, const uint8_t *bytes, size_t length, weft_error *err) {
+    return storage_output_write(output, bytes, length, err);
+}
+
+static weft_status pour(storage_input *input, storage_output *output, weft_error *err) {
+    int64_t size = 0;
+    TRY(storage_input_size(input, &size, err));
+    return storage_input_stream(input, 0, size, pass_on, output, err);
+}
+
+static void close_parquet(void *input) { storage_input_close(input); }
+
+// The Parquet file is read through its descriptor, after its name has gone.
+static weft_status open_reader(storage_input *input, const format_options *options,
+                               row_reader **out, weft_error *err) {
+    g_auto(conversion) self = {options};
+    g_autoptr(storage_output) copy = NULL;
+    g_autoptr(storage_input) parquet = NULL;
+    row_reader *rows = NULL;
+    TRY(conversion_begin(&self, err));
+    TRY(storage_output_create(self.store, ORC_FILE, options->task, &copy, err));
+    TRY(pour(input, copy, err));
+    TRY(storage_output_publish(copy, STORAGE_CREATE, err));
+    if (convert(&self, ORC_FILE, PARQUET_FILE, err) != WEFT_OK) {
+        return error_at(err, storage_input_address(input), 0, 0);
+    }
+    TRY(storage_input_open(self.store, PARQUET_FILE, options->task, &parquet, err));
+    TRY(parquet_open_reader(parquet, options->needed, &rows, err));
+    *out = rows_holding(rows, g_steal_pointer(&parquet), close_parquet);
+    return WEFT_OK;
+}
+
+typedef struct {
+    conversion files;
+    storage_output *output;
+    storage_output *parquet;
+    row_writer *rows;
+    void *part;
+    size_t part_rows;
+} orc_writer;
+
+static weft_status end_part(orc_writer *self, weft_error *err) {
+    row_writer *rows = self->rows;
+    TRY(self->part && rows->seal ? rows->seal(rows, self->part, err) : WEFT_OK);
+    if (self->part) {
+        TRY(rows->append(rows, self->part, err));
+        rows->release(rows, g_steal_pointer(&self->part));
+    }
+    self->part_rows = 0;
+    return WEFT_OK;
+}
+
+static weft_status write_batch(void *data, const record_batch *batch, weft_error *err) {
+    enum { PART_ROWS = 1 << 17 };
+    orc_writer *self = data;
+    self->part = self->part ? self->part : self->rows->begin(self->rows);
+    TRY(self->rows->add(self->rows, self->part, batch, err));
+    return (self->part_rows += batch->rows) >= PART_ROWS ? end_part(self, err) : WEFT_OK;
+}
+
+static weft_status finish(void *data, weft_error *err) {
+    orc_writer *self = data;
+    g_autoptr(storage_input) orc = NULL;
+    TRY(end_part(self, err));
+    TRY(self->rows->finish(self->rows, err));
+    TRY(storage_output_publish(self->parquet, STORAGE_CREATE, err));
+    TRY(convert(&self->files, PARQUET_FILE, ORC_FILE, err));
+    TRY(storage_input_open(self->files.store, ORC_FILE, self->files.options->task, &orc, err));
+    return pour(orc, self->output, err);
+}
+
+static void free_writer(void *data) {
+    orc_writer *self = data;
+    if (self->part) {
+        self->rows->release(self->rows, self->part);
+    }
+    row_writer_close(self->rows);
+    storage_output_close(self->parquet);
+    conversion_clear(&self->files);
+    g_free(self);
+}
+
+static weft_status open_writer(storage_output *output, const data_field *schema,
+                               const format_options *options, row_writer **out, weft_error *err) {
+    static const rows_consumer consumer = {write_batch, finish, free_writer};
+    orc_writer *self = g_new(orc_writer, 1);
+    *self = (orc_writer){{options}, output};
+    g_autoptr(row_writer) writer = rows_serial_writer(&consumer, self);
+    TRY(conversion_begin(&self->files, err));
+    TRY(storage_output_create(self->files.store, PARQUET_FILE, options->task, &self->parquet, err));
+    TRY(format_parquet.open_writer(self->parquet, schema, &(format_options){0}, &self->rows, err));
+    *out = g_steal_pointer(&writer);
+    return WEFT_OK;
+}
+
+const format_driver format_orc = {
+    .name = "Orc",
+    .extensions = "orc",
+    .summary = "Apache ORC, through Python's pyarrow",
+    .open_reader = open_reader,
+    .open_writer = open_writer,
+};

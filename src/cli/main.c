@@ -1,5 +1,6 @@
 // Finds the command, reads the options that all commands share, and turns a status into an exit.
 #include "cli/cli.h"
+#include "format/format.h"
 #include "notebook/notebook.h"
 #include "warehouse/warehouse.h"
 
@@ -14,8 +15,8 @@
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MOST_THREADS = 1024 };
 
 static const cli_command *const commands[] = {
-    &cli_run,  &cli_runs, &cli_rerun,   &cli_check, &cli_test, &cli_init,
-    &cli_seed, &cli_eval, &cli_explain, &cli_sql,   &cli_copy, &cli_table, &cli_compare,
+    &cli_run,  &cli_runs,    &cli_rerun, &cli_check, &cli_test,  &cli_init,    &cli_seed,
+    &cli_eval, &cli_explain, &cli_sql,   &cli_copy,  &cli_table, &cli_compare,
 };
 
 static struct {
@@ -196,6 +197,7 @@ int main(int argc, char **argv) {
     }
     g_auto(weft_error) err = {0};
     cli_call call = {0};
+    format_use_orc_converter(notebook_convert_orc, &call.workspace);
     weft_status status = dispatch(argc - 1, argv + 1, &call, &err);
     warehouse_close_files(NULL);
     if (status == WEFT_OK) {

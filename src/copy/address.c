@@ -37,7 +37,7 @@ static weft_status read_options(data_plan *plan, const json_object *options, pla
         format_named(name) ? format_named(name) : format_of_file(extension);
     if (!format) {
         error_describe(err, WEFT_USAGE, "weft knows no format named '%s'", name);
-        return error_hint(err, "it knows csv, json, parquet, avro, xlsx, xml and binary");
+        return error_hint(err, "it knows csv, json, parquet, avro, orc, xlsx, xml and binary");
     }
     end->format = format->name;
     return WEFT_OK;
@@ -206,7 +206,7 @@ static weft_status plan_one_file(data_plan *plan, const char *address, bool chos
     if (!chosen && !format) {
         error_describe(err, WEFT_USAGE, "the name of '%s' does not tell its format", address);
         return error_hint(
-            err, "give --from-option format=csv, or json, parquet, avro, xlsx, xml or binary");
+            err, "give --from-option format=csv, or json, parquet, avro, orc, xlsx, xml or binary");
     }
     from->format = chosen ? from->format : format->name;
     return open_one_file(plan, address, from, err);
@@ -302,8 +302,7 @@ static weft_status plan_stored_target(data_plan *plan, const char *address, bool
     plan_end *to = &plan->write.to;
     const format_driver *format = format_of_name(address);
     bool is_folder = g_str_has_suffix(address, "/") || g_file_test(address, G_FILE_TEST_IS_DIR);
-    if (!is_folder && !format && !chosen &&
-        (storage_compression_of(address) || g_str_has_suffix(address, ".orc"))) {
+    if (!is_folder && !format && !chosen && storage_compression_of(address)) {
         error_describe(err, WEFT_USAGE, "the name of '%s' gives no format that weft writes",
                        address);
         return error_hint(err, "name it like data.csv.gz, or give --to-option format=NAME");

@@ -23,6 +23,7 @@ static const struct {
                       "nullValue encodingName skipLineCount quoteAllText rowGroupBytes"},
     {"Json", "filePattern encodingName collectionReference"},
     {"Parquet", "compressionCodec"},
+    {"Orc", "orcCompressionCodec"},
     {"Avro", "avroCompressionCodec avroCompressionLevel recordName recordNamespace"},
     {"Excel", "sheetName sheetIndex range firstRowAsHeader nullValue"},
     {"Xml", "collectionReference encodingName nullValue detectDataType namespaces validationMode"},

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-static const char *const unsupported_formats[] = {"Orc", "Iceberg", NULL};
+static const char *const unsupported_formats[] = {"Iceberg", NULL};
 
 typedef struct {
     const char *name;

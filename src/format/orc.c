@@ -1,4 +1,5 @@
 // ORC, by way of Parquet: a converter turns each file into the other, in a temporary folder.
+#include "base/relay.h"
 #include "format/format.h"
 #include "parquet/encoder.h"
 
@@ -30,7 +31,7 @@ static void conversion_clear(conversion *self) {
     if (self->folder) {
         g_rmdir(self->folder);
     }
-    g_clear_pointer(&self->store, storage_close);
+    g_clear_pointer(&self->store, storage_unref);
     g_free(self->folder);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(conversion, conversion_clear)
@@ -49,7 +50,8 @@ static weft_status convert(const conversion *self, const char *from, const char 
     json_set_text(request, "folder", self->folder);
     json_set_text(request, "from", from);
     json_set_text(request, "to", to);
-    json_set_text(request, "codec", json_text(self->options->settings, "orcCompressionCodec", "zlib"));
+    json_set_text(request, "codec",
+                  json_text(self->options->settings, "orcCompressionCodec", "zlib"));
     return converter(converter_data, request, self->options->task, err);
 }
 
@@ -63,7 +65,9 @@ static weft_status pour(storage_input *input, storage_output *output, weft_error
     return storage_input_stream(input, 0, size, pass_on, output, err);
 }
 
-static void close_parquet(void *input) { storage_input_close(input); }
+static void close_parquet(void *input) {
+    storage_input_close(input);
+}
 
 // The Parquet file is read through its descriptor, after its name has gone.
 static weft_status open_reader(storage_input *input, const format_options *options,

@@ -5,7 +5,7 @@
 
 const format_driver *const format_drivers[] = {
     &format_delimited, &format_parquet, &format_json, &format_avro,
-    &format_excel,     &format_xml,     NULL,
+    &format_excel,     &format_xml,     &format_orc,  NULL,
 };
 
 const format_driver *format_named(const char *dataset_type) {

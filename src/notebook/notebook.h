@@ -69,6 +69,10 @@ typedef struct {
 MUST_USE weft_status notebook_call_python(const python_call *call, json_object **out,
                                           weft_error *err);
 
+// A format_orc_converter, whose data is the command's workspace_options.
+MUST_USE weft_status notebook_convert_orc(const void *options, const json_object *request,
+                                          weft_task *task, weft_error *err);
+
 // --- For `check` ---
 
 typedef enum {

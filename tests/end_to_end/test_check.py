@@ -215,7 +215,7 @@ def test_datasets_and_linked_services(weft):
         weft.folder,
         "dataset",
         "ds",
-        type="Orc",
+        type="Iceberg",
         linkedServiceName=service,
         typeProperties={"location": {"fileName": "@dataset().file"}},
     )

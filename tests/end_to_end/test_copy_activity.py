@@ -246,7 +246,7 @@ def test_moving_files_never_deletes_the_only_copy(lake):
         (lambda lake: lake.table("t", "Upsert"), "needs key columns"),
         (lambda lake: lake.table("t", "Sideways"), "Sideways"),
         (lambda lake: lake.file("Binary", "b"), "Binary"),
-        (lambda lake: lake.file("Orc", "b.orc"), "Orc"),
+        (lambda lake: lake.file("Iceberg", "b"), "Iceberg"),
     ],
 )
 def test_sinks_that_are_refused(lake, sink, expected):

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
 
-from tests.support.notebooks import RUNTIME
+from tests.support.notebooks import RUNTIMES
 
 TABLE = pa.table(
     {
@@ -24,7 +24,7 @@ TABLE = pa.table(
 
 @pytest.fixture(autouse=True)
 def runtime(weft):
-    weft.environment.update(RUNTIME)
+    weft.environment.update(RUNTIMES)
 
 
 def test_rows_go_to_orc_and_back(weft):

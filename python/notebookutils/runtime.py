@@ -1,9 +1,10 @@
 """Where the notebook runs."""
 
+import os
 from typing import Any
 
 from weft_host import state
-from weft_host.link import WeftError, ask, refuse_attribute
+from weft_host.link import SCRATCH, WeftError, ask, refuse_attribute
 
 
 def _find_lakehouse_id(name: str | None) -> str | None:
@@ -28,6 +29,7 @@ def _describe() -> dict[str, Any]:
         "rootNotebookId": own["currentNotebookId"],
         "rootWorkspaceId": state.WORKSPACE_ID,
         "rootWorkspaceName": request["workspace"],
+        "rootSessionId": os.path.basename(SCRATCH),
         "parentRunId": None,
         "isForPipeline": False,
         "isForInteractive": False,

@@ -1,4 +1,4 @@
-"""Runs a function when a module has been imported, so that nothing is imported in advance."""
+"""Runs a function around the import of a module, so that nothing is imported in advance."""
 
 import sys
 from collections.abc import Callable
@@ -9,10 +9,13 @@ from typing import Any
 Hook = Callable[[Any], None]
 
 _waiting: dict[str, list[Hook]] = {}
+_preparations: dict[str, Callable[[], object]] = {}
 
 
 class _Finder:
     def find_spec(self, name: str, path: Any, *_: object) -> ModuleSpec | None:
+        if preparation := _preparations.pop(name, None):
+            preparation()
         others = (finder for finder in sys.meta_path if finder is not self and name in _waiting)
         spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
         if spec and spec.loader:
@@ -42,3 +45,7 @@ def after_import(name: str, hook: Hook) -> None:
         hook(sys.modules[name])
     else:
         _waiting.setdefault(name, []).append(hook)
+
+
+def before_import(name: str, preparation: Callable[[], object]) -> None:
+    _preparations[name] = preparation

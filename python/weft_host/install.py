@@ -33,6 +33,7 @@ def make_environment(folder: Path, request: Json) -> None:
         run([python, "-m", "ensurepip"], "pip", "on Debian and Ubuntu: apt install python3-venv")
     run(
         [python, "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--quiet"]
+        + ["--no-compile"]  # Python compiles what it imports, which is a small part.
         + request["pip"],
         title,
         "check the names and pip's own settings (pip config list), then run again; or install the "

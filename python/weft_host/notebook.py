@@ -15,8 +15,8 @@ from typing import Any
 import notebookutils
 from weft_host import addresses, magics, state, web
 from weft_host.display import display, display_html
-from weft_host.hooks import after_import
-from weft_host.link import Json, WeftError, ask, unsupported
+from weft_host.hooks import after_import, before_import
+from weft_host.link import SCRATCH, Json, WeftError, ask, unsupported
 
 DEEPEST_INCLUDE = 16
 MAGIC_LINE = re.compile(r"(\s*)(?:([\w.]+)\s*=\s*)?(!|%\w+)\s*(.*)", re.S)
@@ -205,6 +205,16 @@ def has_spark() -> bool:
     return bool(state.request["document"]["kernel"] == "spark")
 
 
+def require_paths() -> None:
+    """A Python that is linked statically, or a cache on a noexec mount, defeats the shim."""
+    own = f"{SCRATCH}/root/lakehouse"
+    if not os.path.exists("/lakehouse") or not os.path.samefile("/lakehouse", own):
+        raise unsupported(
+            "notebooks where neither a mount namespace nor LD_PRELOAD can provide /lakehouse",
+            "allow user namespaces, or use a Python that is linked to the system's C library",
+        )
+
+
 def furnish(document: Json) -> None:
     """Puts around the notebook what the service does."""
     vars(builtins).update(
@@ -222,6 +232,7 @@ def furnish(document: Json) -> None:
     web.install()
     if has_spark():
         after_import("pyspark", use_spark)
+        before_import("delta", use_spark)  # It lies in a jar.
     if "now" in state.request:
         from weft_host import clock
 
@@ -239,6 +250,7 @@ def furnish(document: Json) -> None:
 def run(runner: Runner, document: Json) -> str | None:
     request = state.request
     try:
+        require_paths()
         furnish(document)
         if "main" in document:
             from weft_host import job

@@ -8,6 +8,7 @@ import socket
 import sys
 from typing import Any
 
+from notebookutils.runtime import context
 from weft_host import spark, state
 from weft_host.display import display
 from weft_host.link import ask
@@ -37,9 +38,6 @@ def read_settings() -> dict[str, str]:
 
 def describe_place() -> dict[str, str]:
     """The settings by which notebooks ask where they are."""
-    import notebookutils
-
-    context = notebookutils.runtime.context
     return {
         "trident.workspace.id": state.WORKSPACE_ID,
         "trident.workspace.name": context["currentWorkspaceName"],
@@ -64,7 +62,8 @@ def announce(address: str, session: Any) -> None:
     session.sparkContext.addJobTag(own_tag)
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(address)
-    connection.sendall(f"{own_tag} {session._jsparkSession.sessionJobTag()}\n".encode())
+    session_tag = "" if context["isReferenceRun"] else session._jsparkSession.sessionJobTag()
+    connection.sendall(f"{own_tag} {session_tag}\n".encode())
     atexit.register(connection.sendall, b"leaving\n")
 
 
@@ -83,16 +82,16 @@ def borrow(fixed: dict[str, str]) -> Any:
     SparkContext._ensure_initialized()
     del os.environ["PYSPARK_GATEWAY_SECRET"]
     java: Any = SparkContext._jvm
-    java_session = java.weft.Catalog.openSession()
+    java_session = java.weft.Catalog.openSession(context["rootSessionId"])
     java_context = java.JavaSparkContext(java_session.sparkContext())
-    context = SparkContext(jsc=java_context, conf=SparkConf(_jconf=java_context.getConf()))
-    session = SparkSession(context, java_session)
+    spark_context = SparkContext(jsc=java_context, conf=SparkConf(_jconf=java_context.getConf()))
+    session = SparkSession(spark_context, java_session)
     announce(server["borrowers"], session)
     # Other notebooks share it.
     for owner in (SparkContext, SparkSession):
         owner.stop = lambda self: None  # type: ignore[method-assign]
-    sql_context = SQLContext(context, session, java_session.sqlContext())
-    vars(builtins).update(sc=context, sqlContext=sql_context)
+    sql_context = SQLContext(spark_context, session, java_session.sqlContext())
+    vars(builtins).update(sc=spark_context, sqlContext=sql_context)
     return session
 
 
@@ -105,9 +104,10 @@ def open_own() -> Any:
         session = sail.open_session()
     else:
         session = borrow(fixed)
-    for name, value in {**describe_place(), **settings}.items():
-        if name not in fixed:
-            session.conf.set(name, value)
+    if not session.conf.get("trident.workspace.id", ""):  # Else its caller has set it up.
+        for name, value in {**describe_place(), **settings}.items():
+            if name not in fixed:
+                session.conf.set(name, value)
     return session
 
 

@@ -69,7 +69,7 @@ bool confine_paths(const char *scratch) {
     g_autofree char *added = g_build_filename(scratch, "root", NULL);
     g_autofree char *root = g_build_filename(scratch, "mirror", NULL);
     g_autofree char *here = g_get_current_dir();
-    return mkdir(root, 0700) == 0 && enter_namespace() &&
+    return g_mkdir_with_parents(root, 0700) == 0 && enter_namespace() &&
            mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
            mount("tmpfs", root, "tmpfs", 0, "mode=755") == 0 &&
            mount(NULL, root, NULL, MS_UNBINDABLE, NULL) == 0 && fill_root(root, added, true) &&

@@ -43,12 +43,11 @@ static bool is_complete(const char *folder) {
     return g_file_test(mark, G_FILE_TEST_EXISTS);
 }
 
-static weft_status write_file(const char *folder, const char *name, const char *text,
-                              weft_error *err) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+static weft_status write_file(const char *folder, const embedded_file *file, weft_error *err) {
+    g_autofree char *path = g_build_filename(folder, file->path, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     if (g_mkdir_with_parents(parent, 0700) != 0 ||
-        !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL)) {
+        !g_file_set_contents_full(path, file->bytes, (gssize)file->length, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL)) {
         error_from_errno(err, "cannot write '%s'", path);
         return error_hint(err, "XDG_CACHE_HOME names another folder for weft's cache");
     }
@@ -59,14 +58,14 @@ weft_status environment_unpack(const char **out, weft_error *err) {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
     for (const embedded_file *file = python_files; file->path; file++) {
         hash_text(hash, file->path);
-        hash_text(hash, file->bytes);
+        g_checksum_update(hash, (const guchar *)file->bytes, (gssize)file->length);
     }
     g_autofree char *folder = cache_path("host", hash);
     if (!is_complete(folder)) {
         for (const embedded_file *file = python_files; file->path; file++) {
-            TRY(write_file(folder, file->path, file->bytes, err));
+            TRY(write_file(folder, file, err));
         }
-        TRY(write_file(folder, "complete", "", err));
+        TRY(write_file(folder, &(embedded_file){"complete", ""}, err));
     }
     *out = g_intern_string(folder);
     return WEFT_OK;

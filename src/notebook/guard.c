@@ -1,8 +1,8 @@
-// The process between weft and Python: weft --guard-notebook SCRATCH FLAGS COMMAND...
+// The process between weft and Python: weft --guard-notebook SCRATCH FLAGS PYTHON FOLDER MODULE
 //
 // It adopts every orphan below it. When the command ends, or when its own standard input does
 // because weft closed it or died, it kills them all and removes the scratch folder.
-// FLAGS has 'o' for offline, 'p' to map paths where that is possible, and 'P' to insist on it.
+// FLAGS has 'o' for offline, and 'p' to map paths.
 #include "notebook/guard.h"
 
 #include "notebook/notebook.h"
@@ -48,14 +48,31 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *facts
     return 0;
 }
 
+// A refusal may come half-way, and leave a process in a namespace where it is nobody.
+static bool allows_namespace(const char *scratch) {
+    int status = -1;
+    pid_t trial = fork();
+    if (trial == 0) {
+        _exit(!confine_paths(scratch));
+    }
+    return trial > 0 && waitpid(trial, &status, 0) == trial && status == 0;
+}
+
+// Docker and Ubuntu refuse namespaces by default. The shim then serves all programs that use the
+// system's C library.
+static bool map_paths(const char *scratch, const char *unpacked) {
+    if (allows_namespace(scratch)) {
+        return confine_paths(scratch);
+    }
+    g_autofree char *root = g_build_filename(scratch, "root", NULL);
+    g_autofree char *shim = g_build_filename(unpacked, "libpaths_shim.so", NULL);
+    g_autofree char *preloaded = g_strjoin(":", shim, g_getenv("LD_PRELOAD"), NULL);
+    return g_setenv("WEFT_ROOT", root, TRUE) && g_setenv("LD_PRELOAD", preloaded, TRUE);
+}
+
 static void run_command(const char *scratch, const char *flags, char **command) {
-    if (strpbrk(flags, "pP") && !confine_paths(scratch) && strchr(flags, 'P')) {
-        fprintf(stderr,
-                "/lakehouse/default needs a mount namespace, which this machine refuses: %s\n"
-                "hint: allow user namespaces: on Ubuntu with sysctl "
-                "kernel.apparmor_restrict_unprivileged_userns=0, in Docker with --security-opt "
-                "seccomp=unconfined --security-opt apparmor=unconfined\n",
-                g_strerror(errno));
+    if (strchr(flags, 'p') && !map_paths(scratch, command[1])) {
+        fprintf(stderr, "cannot provide /lakehouse: %s\n", g_strerror(errno));
         _exit(GUARD_REFUSED);
     }
     sigset_t none;
@@ -119,7 +136,7 @@ static int supervise(const char *scratch, const char *flags, char **command) {
 
 int notebook_guard(int argc, char **argv) {
     // It removes its scratch folder, so that must be one that weft made.
-    if (argc < 5 || !strstr(argv[2], "/weft-python-")) {
+    if (argc < 6 || !strstr(argv[2], "/weft-python-")) {
         return GUARD_REFUSED;
     }
     // Under another name and in another session, it outlives whatever kills weft.

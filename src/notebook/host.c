@@ -151,8 +151,7 @@ static weft_status spawn(notebook_host *host, weft_error *err) {
     const char *unpacked = NULL;
     TRY(environment_unpack(&unpacked, err));
     bool offline = task_get_limits(host->task)->offline && !options->installs;
-    const char *paths = !options->maps_paths ? "" : options->lakehouse ? "P" : "p";
-    g_autofree char *flags = g_strconcat("-", offline ? "o" : "", paths, NULL);
+    g_autofree char *flags = g_strconcat("-", offline ? "o" : "", options->maps_paths ? "p" : "", NULL);
     g_autofree char *work =
         options->maps_paths ? g_build_filename(host->scratch, "work", NULL) : NULL;
     const char *arguments[] = {

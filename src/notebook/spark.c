@@ -54,7 +54,7 @@ static spark_server *find_server(notebook_pool *pool, const char *key, const cha
     for (guint i = 0; i < pool->servers->len; i++) {
         spark_server *server = pool->servers->pdata[i];
         g_autofree char *current = host_lakehouse(server->host);
-        if (server->spoiled || strcmp(server->key, key) != 0 || has_ended(server->host)) {
+        if (strcmp(server->key, key) != 0 || has_ended(server->host)) {
             continue;
         }
         if (g_strcmp0(current, lakehouse) == 0) {

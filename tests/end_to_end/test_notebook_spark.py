@@ -48,6 +48,7 @@ TABLES = [
     spark.sql("DROP TABLE renamed")
     people.createOrReplaceTempView("private")
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    print("child:", notebookutils.notebook.run("child", 600))
     spark.stop()
     notebookutils.notebook.exit(sc.applicationId)
     """,
@@ -55,7 +56,7 @@ TABLES = [
 SECOND = [
     '%%configure\n{"conf": {"spark.sql.caseSensitive": "true", "spark.executor.cores": 64}}',
     """
-    import json
+    import json, delta.tables
     notebookutils.notebook.exit(json.dumps({
         "application": sc.applicationId,
         "zone": spark.conf.get("spark.sql.session.timeZone"),
@@ -67,6 +68,7 @@ SECOND = [
     }))
     """,
 ]
+CHILD = 'notebookutils.notebook.exit(spark.table("private").count())'
 JOB = """
 import sys
 from pyspark.sql import SparkSession
@@ -111,6 +113,7 @@ def ran(tmp_path_factory):
         "defaultLakehouseArtifactId": fabric_item(folder, "Lake", "Lakehouse"),
     }
     write_json(folder / "job.SparkJobDefinition/SparkJobDefinitionV1.json", definition)
+    notebook(folder, "child", CHILD, kernel="spark")
     steps = [
         run_notebook("tables", notebook(folder, "tables", *TABLES, kernel="spark")),
         run_notebook(
@@ -168,6 +171,10 @@ def test_notebooks_share_a_spark_but_not_a_session(ran):
         "own": 3,
         "bySchema": 3,
     }
+
+
+def test_a_child_sees_its_callers_temporary_views(ran):
+    assert "child: 2" in succeeded(ran, "tables")["details"]["printed"]
 
 
 def test_a_job_gets_its_arguments_and_libraries(ran):

@@ -20,7 +20,13 @@ def printed(runner, *cells, options=(), **more):
     return last(record, "nb")["details"]["printed"].splitlines()
 
 
-def test_paths_hold_for_libraries_and_programs(runner):
+# Within a user namespace of its own, as Docker does, it forbids any further mount namespace.
+FORBID = 'echo 0 > /proc/sys/user/max_mnt_namespaces && exec "$@"'
+WITHOUT_NAMESPACES = ["unshare", "-r", "sh", "-c", FORBID, "sh"]
+
+
+@pytest.mark.parametrize("prefix", [[], WITHOUT_NAMESPACES], ids=["namespace", "shim"])
+def test_paths_hold_for_libraries_and_programs(runner, prefix):
     other = fabric_item(runner.folder, "Other", "Lakehouse")
     write_files(runner.folder, {"site/a.csv": "id\n1\n2\n"})
     configure(runner, urls={"https://files.invalid": "site"})
@@ -28,15 +34,23 @@ def test_paths_hold_for_libraries_and_programs(runner):
     import pandas as pd, polars as pl, duckdb, deltalake
     frame = pd.read_csv("https://files.invalid/a.csv")
     deltalake.write_deltalake("/lakehouse/default/Tables/a", frame)
-    pl.read_csv("https://files.invalid/a.csv").write_delta("{ONELAKE}/{other}/Tables/b", storage_options={{"bearer_token": "x"}})
+    pl.read_csv("https://files.invalid/a.csv").write_delta(
+        "{ONELAKE}/{other}/Tables/b", storage_options={{"bearer_token": "x"}})
     frame.to_parquet("{ONELAKE}/Lake.Lakehouse/Files/new/c.parquet")
-    print(pl.read_delta("Tables/a").height, pl.scan_parquet("/lakehouse/default/Files/new/*.parquet").collect().height)
+    found = pl.scan_parquet("/lakehouse/default/Files/new/*.parquet").collect()
+    print(pl.read_delta("Tables/a").height, found.height)
     print(deltalake.DeltaTable("{ONELAKE}/Other.Lakehouse/Tables/b").version())
     print(duckdb.sql("FROM '/lakehouse/default/Files/new/c.parquet'").fetchall())
     !ls /lakehouse/default/Files/new
     display(frame)
+    !echo ${{WEFT_ROOT:+shim}}
     """
-    assert printed(runner, cell) == ["2 2", "0", "[(1,), (2,)]", "c.parquet", "id", "--", "1", "2"]
+    notebook(runner.folder, "nb", cell)
+    command = [*prefix, PROGRAM, "run", "nb", "--offline"]
+    done = subprocess.run(command, cwd=runner.folder, env=runner.environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    expected = ["2 2", "0", "[(1,), (2,)]", "c.parquet", "id", "--", "1", "2"]
+    assert done.stdout.splitlines()[:9] == [*expected, "shim" if prefix else ""]
     query = "SELECT count(*) AS n FROM Lake.a JOIN Other.b USING (id)"
     assert runner.json("sql", query) == [{"n": 2}]
 
@@ -74,8 +88,11 @@ def test_utilities(runner):
     print(found.name, found.size, found.isFile, fs.head(found.path), fs.exists("Files/in/a.txt"))
     fs.mount("{ONELAKE}/Lake.Lakehouse/Files/copy", "/m")
     print(open(fs.getMountPath("/m") + "/a.txt").read(), fs.head("Files/link/kept.txt"))
-    for wrong in (lambda: fs.put("Files/out/a.txt", ""), lambda: fs.rm("Files/out"), lambda: fs.ls("Files/no"),
-                  lambda: fs.rm("Files/link", True), lambda: fs.head("Files/../../history"), lambda: fs.mv("Files/out", "Files/out/in")):
+    for wrong in (
+        lambda: fs.put("Files/out/a.txt", ""), lambda: fs.rm("Files/out"), lambda: fs.ls("Files/n"),
+        lambda: fs.rm("Files/link", True), lambda: fs.head("Files/../../history"),
+        lambda: fs.mv("Files/out", "Files/out/in"),
+    ):
         try: wrong()
         except Exception as error: print(type(error).__name__, end=" ")
     print(fs.rm("Files/out", True), fs.exists("Files/out"))
@@ -87,8 +104,9 @@ def test_utilities(runner):
     notebookutils.lakehouse.create("New")
     print([each.displayName for each in notebookutils.lakehouse.list()])
     own = fabric.get_lakehouse_id()
-    answer = fabric.FabricRestClient().get(f"/v1/workspaces/{fabric.get_workspace_id()}/lakehouses/{own}")
-    print(fabric.resolve_item_name(own), answer.json()["displayName"], len(fabric.list_items("Notebook")))
+    path = f"/v1/workspaces/{fabric.get_workspace_id()}/lakehouses/{own}"
+    name = fabric.FabricRestClient().get(path).json()["displayName"]
+    print(fabric.resolve_item_name(own), name, len(fabric.list_items("Notebook")))
     """
     assert printed(runner, files, items) == [
         "a.txt 7 True one two False",
@@ -144,8 +162,9 @@ def test_tsql_cells_and_pyodbc_reach_the_warehouse(runner):
     (runner.folder / "nb.Notebook/notebook-content.sql").unlink()
     client = """
     import pyodbc, datetime, decimal
-    with pyodbc.connect("DRIVER={ODBC Driver 18 for SQL Server};SERVER=x.invalid;DATABASE=Store") as db:
-        db.execute("INSERT dbo.t VALUES (?, ?, ?, ?)", 2, "it's ?", datetime.date(2026, 3, 4), decimal.Decimal("2.25"))
+    with pyodbc.connect("DRIVER={ODBC Driver 18};SERVER=x.invalid;DATABASE=Store") as db:
+        row = (2, "it's ?", datetime.date(2026, 3, 4), decimal.Decimal("2.25"))
+        db.execute("INSERT dbo.t VALUES (?, ?, ?, ?)", *row)
     db.execute("DELETE dbo.t"); db.rollback()
     print(db.execute("SELECT name, day, amount FROM dbo.t WHERE id = ?", [2]).fetchall())
     try: db.execute("SELECT nothing FROM dbo.t")
@@ -166,7 +185,8 @@ def test_the_test_clock(runner):
     import datetime, time
     time.sleep(3600)
     assert time.time() == datetime.datetime.now().timestamp()
-    notebookutils.notebook.exit(f"{datetime.datetime.utcnow()} {datetime.date.today()} {time.strftime('%H')}")
+    today = datetime.date.today()
+    notebookutils.notebook.exit(f"{datetime.datetime.utcnow()} {today} {time.strftime('%H')}")
     """
     notebook(runner.folder, "nb", cell)
     output = {"result": {"exitValue": "2026-03-01 00:30:00 2026-03-01 00"}}

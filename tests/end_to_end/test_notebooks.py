@@ -63,7 +63,7 @@ def test_magics(runner):
         "print(add(1))",
         '%RUN /folder/shared code {\n  "base": 10\n}',
         "add(1)",
-        "text = '''\n%run nothing\n!nor this'''\nif text:\n    !echo {base} $HOME > /dev/null; echo $base",
+        "text = '''\n%run nothing\n!nor this'''\nif text:\n    !echo $base",
         "lines = !echo a; echo b\nprint(lines, 7\n% 4)",
         "%run -b tool.py",
         "from builtin import tool\nprint(TOOL, tool.TOOL);",
@@ -193,12 +193,13 @@ def test_notebooks_run_notebooks(runner):
     parent = """
     from notebookutils.common.exceptions import RunMultipleFailedException
     def step(name, word, *needs, **more):
-        return {"name": name, "path": "child", "args": {"word": word}, "dependencies": needs, **more}
+        return dict(name=name, path="child", args={"word": word}, dependencies=needs, **more)
     print(notebookutils.notebook.run("child", 90, {"word": "a"}))
     try:
         notebookutils.notebook.runMultiple({"activities": [
-            step("late", "@activity('flaky').exitValue()", "flaky"), step("flaky", "flaky", retry=1),
-            step("bad", "fail"), step("after", "x", "bad"), step("slow", "slow", timeoutPerCellInSeconds=1),
+            step("late", "@activity('flaky').exitValue()", "flaky"),
+            step("flaky", "flaky", retry=1), step("bad", "fail"), step("after", "x", "bad"),
+            step("slow", "slow", timeoutPerCellInSeconds=1),
         ]})
     except RunMultipleFailedException as error:
         for name, end in error.result.items():
@@ -235,7 +236,7 @@ def test_pip_and_an_environment_add_to_the_cache_only(runner):
 
 def test_the_environment_is_set_up_on_first_use(weft):
     cache = weft.folder / ".cache"
-    weft.environment.update(XDG_CACHE_HOME=str(cache), WEFT_PYTHON="", PIP_COMPILE="0")
+    weft.environment.update(XDG_CACHE_HOME=str(cache), WEFT_PYTHON="")
     notebook(weft.folder, "nb", "import pandas, sys\nprint(pandas.__version__, sys.prefix)")
     message = weft.fails("run", "nb", env={"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": ""}, status=2)
     assert "could not install weft's Python packages" in message and "WEFT_PYTHON" in message

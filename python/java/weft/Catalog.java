@@ -7,6 +7,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.TreeSet;
 import org.apache.commons.io.FileUtils;
@@ -28,6 +29,7 @@ import scala.collection.immutable.Seq;
 public class Catalog extends InMemoryCatalog {
     // Members of CatalogTable, by their place in its constructor.
     private static final int IDENTIFIER = 0, TYPE = 1, STORAGE = 2, SCHEMA = 3, PROVIDER = 4;
+    private static final HashMap sessions = new HashMap();
     private static SparkSession root;
 
     private Catalog() {
@@ -41,8 +43,13 @@ public class Catalog extends InMemoryCatalog {
         delegate.set(session.sharedState().externalCatalog(), new Catalog());
     }
 
-    public static SparkSession openSession() {
+    // A notebook and those that it runs give the same key, and so share their temporary views.
+    public static synchronized SparkSession openSession(String key) {
+        if (sessions.containsKey(key)) {
+            return (SparkSession) sessions.get(key);
+        }
         SparkSession session = root.newSession();
+        sessions.put(key, session);
         String lakehouse = Link.defaultLakehouse();
         if (lakehouse.matches("\\w+")) {
             session.sessionState().catalog().setCurrentDatabase(lakehouse);

@@ -3,11 +3,12 @@
 import datetime
 import decimal
 import re
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from weft_host.link import Json, Link, WeftError, refuse_attribute
+from weft_host.hooks import after_import
+from weft_host.link import Json, Link, WeftError
 
 version = "5.2.0"
 apilevel = "2.0"
@@ -15,6 +16,8 @@ paramstyle = "qmark"
 threadsafety = 1
 pooling = False
 Binary = bytes
+BinaryNull = None
+SQL_CHAR, SQL_VARCHAR, SQL_WCHAR, SQL_WVARCHAR = 1, 12, -8, -9
 
 
 class Error(Exception):
@@ -58,23 +61,21 @@ READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def _write_parameter(value: Any) -> Json:
-    if value is None:
-        return None
-    if isinstance(value, bytes | bytearray):
-        return {"type": "binary", "text": value.hex()}
-    if isinstance(value, decimal.Decimal):
-        text = format(value, "f")
-        return {"type": f"decimal(38,{len(text.partition('.')[2])})", "text": text}
-    kinds = [
-        (bool, "boolean"),
-        (int, "long"),
-        (float, "double"),
-        (datetime.datetime, "timestamp" if getattr(value, "tzinfo", None) else "timestamp_ntz"),
-        (datetime.date, "date"),
+def _write_parameter(number: int, value: Any) -> Json:
+    kinds: list[tuple[Any, str]] = [
+        (bool, "Boolean"),
+        (int, "Int32" if isinstance(value, int) and abs(value) < 2**31 else "Int64"),
+        (float, "Double"),
+        (decimal.Decimal, "Decimal"),
+        (bytes | bytearray, "Byte[]"),
+        (datetime.datetime, "DateTimeOffset" if getattr(value, "tzinfo", None) else "DateTime"),
+        (datetime.date, "Date"),
+        (datetime.time, "Timespan"),
     ]
-    kind = next((name for owner, name in kinds if isinstance(value, owner)), "string")
-    return {"type": kind, "text": str(value)}
+    kind = next((name for owner, name in kinds if isinstance(value, owner)), "String")
+    if kind in ("Byte[]", "Decimal"):
+        value = b64encode(value).decode() if kind == "Byte[]" else format(value, "f")
+    return {"name": f"@odbc_{number}", "type": kind, "value": None if value is None else str(value)}
 
 
 class Row(tuple[Any, ...]):
@@ -88,8 +89,6 @@ class Row(tuple[Any, ...]):
 
 
 def _read_result(result: Json) -> tuple[list[str], list[Sequence[Any]]]:
-    if "columns" not in result:
-        return list(next(iter(result["rows"]), [])), [list(row.values()) for row in result["rows"]]
     readers = [READERS.get(column["type"].split("(")[0], str) for column in result["columns"]]
     return [column["name"] for column in result["columns"]], [
         [None if text is None else read(text) for read, text in zip(readers, row, strict=True)]
@@ -111,10 +110,7 @@ class Cursor:
         if len(parameters) == 1 and isinstance(parameters[0], list | tuple):
             parameters = tuple(parameters[0])
         answer = self.connection._run(sql, parameters)
-        if answer.get("truncated"):
-            hint = "a SELECT that is sent by itself has no such limit"
-            raise WeftError("a batch may give 5,000 rows or 4 MB", "limit", hint)
-        self._results = answer["results"] or []
+        self._results = answer["results"]
         self.rowcount = -1 if self._results else answer.get("affected", -1)
         self.messages = [("[01000] (0)", line) for line in (answer.get("log") or "").splitlines()]
         self.nextset()
@@ -162,6 +158,9 @@ class Cursor:
     def close(self) -> None:
         self._results = []
 
+    def setinputsizes(self, sizes: object) -> None:
+        """A value's own type decides."""
+
     def __enter__(self) -> "Cursor":
         return self
 
@@ -180,9 +179,8 @@ class Connection:
 
     def _send(self, sql: str, parameters: Sequence[Any] = ()) -> Json:
         try:
-            return self._link.ask(
-                "execute", sql=sql, parameters=list(map(_write_parameter, parameters))
-            )
+            written = [_write_parameter(*each) for each in enumerate(parameters)]
+            return self._link.ask("execute", sql=sql, parameters=written)
         except WeftError as error:
             if error.status in ("unsupported", "unbound", "usage"):
                 raise
@@ -202,6 +200,11 @@ class Connection:
         if self._in_transaction:
             self._in_transaction = False
             self._send(statement)
+
+    def add_output_converter(self, *_: object, **__: object) -> None:
+        """Values arrive as Python's own, and text as Unicode."""
+
+    setencoding = setdecoding = add_output_converter
 
     def cursor(self) -> Cursor:
         return Cursor(self)
@@ -241,9 +244,13 @@ def connect(text: str = "", autocommit: bool = False, **named: Any) -> Connectio
     return Connection([name for name in names if name], autocommit)
 
 
+def _adapt_sqlalchemy(module: Any) -> None:
+    """It would ask views of a server's sessions, which the embedded warehouse lacks."""
+    module.MSDialect.get_isolation_level = lambda *_: "READ COMMITTED"
+
+
+after_import("sqlalchemy.dialects.mssql.base", _adapt_sqlalchemy)
+
+
 def drivers() -> list[str]:
     return ["ODBC Driver 18 for SQL Server"]
-
-
-def __getattr__(name: str) -> Any:
-    return refuse_attribute("pyodbc", name)

@@ -218,6 +218,9 @@ static weft_status keep_batch(void *data, const record_batch *batch, G_GNUC_UNUS
 
 weft_status database_keep_rows(database *connection, row_reader *reader, database_outcome *outcome,
                                weft_error *err) {
+    if (outcome->take) {
+        return outcome->take(outcome->take_data, reader, err);
+    }
     g_autoptr(json_object) rows = json_object_new_array();
     TRY(rows_each(reader, connection->task, keep_batch, &(kept_rows){outcome, rows}, err));
     json_object *result = json_object_new_object();

@@ -110,6 +110,9 @@ typedef struct {
     size_t rows; // With `bytes`, how much `result_sets` holds.
     size_t bytes;
     bool truncated; // Rows past 5,000, or past 4 MB, were left out.
+    // If the caller sets it, it is given each result to read, whole, in place of `result_sets`.
+    weft_status (*take)(void *data, row_reader *reader, weft_error *err);
+    void *take_data;
 } database_outcome;
 
 void database_outcome_clear(database_outcome *outcome);

@@ -32,7 +32,7 @@ typedef struct {
 } notebook_request;
 
 // Runs a notebook, or a Spark job if there is a `main`. Sets in `result`, also on failure: `output`
-// (what it printed, masked), `exitValue`, and `error` with ename, evalue and traceback.
+// (what it printed, masked), `kernel`, `exitValue`, and `error` with ename, evalue and traceback.
 MUST_USE weft_status notebook_run(const notebook_request *request, json_object *result,
                                   weft_error *err);
 

@@ -111,6 +111,7 @@ static void describe_end(const notebook_host *host, weft_task *task, json_object
     // A secret may have become known after it was first printed.
     g_autofree char *output = secret_mask_remembered(host->output->str);
     json_set_text(result, "output", output);
+    json_set_text(result, "kernel", json_text(host->options.document, "kernel", ""));
     json_set_text(result, "exitValue", json_text(host->answer, "value.exitValue", NULL));
     json_set(result, "error", json_copy(json_path(host->answer, "error.python")));
     task_advance_clock(task, json_integer(host->answer, "value.now", 0));

@@ -131,11 +131,14 @@ static void wrap_script(const workspace_item *item, workspace_item *wrapper) {
     // The blank and the doubled mark keep the text from being read as an expression.
     g_autoptr(GString) text = g_string_new(json_text(item->definition, "content.query", ""));
     g_string_replace(g_string_prepend_c(text, ' '), "@{", "@@{", 0);
-    json_set_text(json_object_array_get_idx(json_member(properties, "scripts"), 0), "text", text->str);
+    json_set_text(json_object_array_get_idx(json_member(properties, "scripts"), 0), "text",
+                  text->str);
     json_object *pool = json_object_new_object();
-    json_set_text(pool, "referenceName", json_text(target, "databaseName", json_text(target, "name", "master")));
+    json_set_text(pool, "referenceName",
+                  json_text(target, "databaseName", json_text(target, "name", "master")));
     wrap(item, "Script", properties, wrapper);
-    json_set(json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0), "sqlPool", pool);
+    json_set(json_object_array_get_idx(json_member(wrapper->definition, "activities"), 0),
+             "sqlPool", pool);
 }
 
 static bool is_notebook(const workspace_item *item) {
@@ -143,9 +146,9 @@ static bool is_notebook(const workspace_item *item) {
 }
 
 // A notebook takes any parameter, whether or not its parameter cell sets it.
-static void wrap_notebook(const pipeline_request *request, const workspace_item *item,
-                          workspace_item *wrapper) {
-    json_object *declared = json_object_new_object();
+static void wrap_notebook(const workspace *project, const pipeline_request *request,
+                          const workspace_item *item, workspace_item *wrapper) {
+    json_object *declared = notebook_list_parameters(project, item);
     json_merge(declared, json_member(request->rerun_of, "parameters"));
     json_merge(declared, request->parameters);
     wrap(item, "TridentNotebook", json_object_new_object(), wrapper);
@@ -184,7 +187,7 @@ static weft_status find_item(const workspace *project, const pipeline_request *r
     } else if (strcmp(item->type, "SqlScript") == 0) {
         wrap_script(item, wrapper);
     } else if (is_notebook(item)) {
-        wrap_notebook(request, item, wrapper);
+        wrap_notebook(project, request, item, wrapper);
     } else if (dataflow_is_flow(item)) {
         wrap_flow(&(dataflow_request){project, item, task, request->parameters}, wrapper);
     } else if (strcmp(item->type, "CopyJob") == 0) {

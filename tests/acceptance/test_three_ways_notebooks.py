@@ -10,6 +10,17 @@ from tests.support.notebooks import run_notebook
 from tests.support.program import SHARED
 from tools.taxi import write_month
 
+LINEAGE = ("_ingested_at", "_ingest_method", "_source_year", "_source_month")
+
+
+def test_the_three_ways_agree(runner):
+    write_month(runner.folder / "site", 2024, 1, 5_000)
+    runner.environment["TLC_MIRROR"] = str(runner.folder / "site")
+    places = ["-w", SHARED / "acceptance/three-ways", "--data", "data", "--offline"]
+    ignored = [word for column in LINEAGE for word in ("--ignore", column)]
+    items = ["nb_trips", "df_trips", "pl_trips_year", "-p", "Months=1"]
+    assert "agree" in runner("compare", *items, *places, *ignored).stdout
+
 
 def test_both_notebooks_load_january(runner):
     workspace = runner.folder / "workspace"

@@ -54,7 +54,9 @@ static weft_status run(activity_call *call, notebook_request request, json_objec
     }
     weft_status status = notebook_run(&request, *result, err);
     json_set_text(call->details, "printed", json_text(*result, "output", ""));
+    json_set_text(call->details, "runtime", json_text(*result, "kernel", "spark"));
     json_object_object_del(*result, "output");
+    json_object_object_del(*result, "kernel");
     json_set_text(*result, "runId", id);
     json_set_text(*result, "runStatus", status == WEFT_OK ? STATUS_SUCCEEDED : STATUS_FAILED);
     return status;

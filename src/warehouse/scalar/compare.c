@@ -182,7 +182,7 @@ weft_status term_comparable(statement_run *run, const char *operation, term **le
 static weft_status compute_compare(const row_call *call) {
     const tsql_value *in = call->in;
     int order = in[0].is_null || in[1].is_null ? in[1].is_null - in[0].is_null
-                : type_is_exact(in[0].type)    ? decimal_order(in[0], in[1])
+                : type_is_scaled(in[0].type) || type_is_scaled(in[1].type) ? exact_order(exact_of(in[0]), exact_of(in[1]))
                                                : key_order(in[0], in[1]);
     return give_integer(call, call->self->option >> (order + 1) & 1);
 }

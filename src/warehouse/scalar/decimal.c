@@ -1,158 +1,20 @@
-// Decimal arithmetic: T-SQL's rules for precision and scale, and 256 bits for what lies between.
+// Decimal arithmetic: T-SQL's rules for precision and scale, and how narrow DuckDB's work can be.
 #include "warehouse/scalar/scalar.h"
 
-enum { LIMBS = 4, LIMB_BITS = 64, LEAST_QUOTIENT_SCALE = 6, SHORT_PRECISION = 18 };
-
-typedef struct {
-    uint64_t limbs[LIMBS]; // The lowest first.
-} big_number;
-
-static big_number big_of(wide_unsigned number) {
-    return (big_number){{(uint64_t)number, (uint64_t)(number >> LIMB_BITS)}};
-}
-
-static bool big_is_small(big_number number) { return !number.limbs[2] && !number.limbs[3]; }
-
-static wide_unsigned big_low(big_number number) {
-    return (wide_unsigned)number.limbs[1] << LIMB_BITS | number.limbs[0];
-}
-
-static big_number big_times(wide_unsigned left, wide_unsigned right) {
-    big_number one = big_of(left);
-    big_number other = big_of(right);
-    big_number product = {0};
-    for (size_t i = 0; i < 2; i++) {
-        wide_unsigned carry = 0;
-        for (size_t j = 0; j < 2; j++) {
-            carry += (wide_unsigned)one.limbs[i] * other.limbs[j] + product.limbs[i + j];
-            product.limbs[i + j] = (uint64_t)carry;
-            carry >>= LIMB_BITS;
-        }
-        product.limbs[i + 2] = (uint64_t)carry;
-    }
-    return product;
-}
-
-static int big_order(big_number left, big_number right) {
-    for (size_t i = LIMBS; i-- > 0;) {
-        if (left.limbs[i] != right.limbs[i]) {
-            return left.limbs[i] < right.limbs[i] ? -1 : 1;
-        }
-    }
-    return 0;
-}
-
-static big_number big_add(big_number left, big_number right, bool subtracts) {
-    wide_unsigned carry = subtracts;
-    for (size_t i = 0; i < LIMBS; i++) {
-        carry += (wide_unsigned)left.limbs[i] + (subtracts ? ~right.limbs[i] : right.limbs[i]);
-        left.limbs[i] = (uint64_t)carry;
-        carry >>= LIMB_BITS;
-    }
-    return left;
-}
-
-static big_number big_divide(big_number dividend, big_number divisor, big_number *rest) {
-    if (big_is_small(dividend) && big_is_small(divisor)) {
-        *rest = big_of(big_low(dividend) % big_low(divisor));
-        return big_of(big_low(dividend) / big_low(divisor));
-    }
-    big_number quotient = {0};
-    *rest = (big_number){0};
-    for (size_t bit = (size_t)LIMBS * LIMB_BITS; bit-- > 0;) {
-        *rest = big_add(*rest, *rest, false);
-        rest->limbs[0] |= dividend.limbs[bit / LIMB_BITS] >> bit % LIMB_BITS & 1;
-        if (big_order(*rest, divisor) >= 0) {
-            *rest = big_add(*rest, divisor, true);
-            quotient.limbs[bit / LIMB_BITS] |= UINT64_C(1) << bit % LIMB_BITS;
-        }
-    }
-    return quotient;
-}
-
-static big_number big_round_off(big_number number, int digits) {
-    if (digits == 0) {
-        return number;
-    }
-    int first = MIN(digits, DECIMAL_LARGEST_PRECISION);
-    big_number divisor = big_times(exact_power_of_ten(first), exact_power_of_ten(digits - first));
-    big_number rest;
-    number = big_divide(number, divisor, &rest);
-    return big_add(number, big_of(big_order(big_add(rest, rest, false), divisor) >= 0), false);
-}
-
-typedef struct {
-    wide_unsigned size;
-    bool negative;
-    int scale;
-} operand;
-
-static operand operand_of(tsql_value value) {
-    decimal_digits digits = value_exact(value);
-    return (operand){digits < 0 ? -(wide_unsigned)digits : (wide_unsigned)digits, digits < 0,
-                     type_as_decimal(value.type).scale};
-}
-
-static big_number at_scale(operand number, int scale) {
-    return big_times(number.size, exact_power_of_ten(scale - number.scale));
-}
-
-int decimal_order(tsql_value left, tsql_value right) {
-    operand one = operand_of(left);
-    operand other = operand_of(right);
-    if (one.negative != other.negative) {
-        return one.negative ? -1 : 1;
-    }
-    int scale = MAX(one.scale, other.scale);
-    return big_order(at_scale(one, scale), at_scale(other, scale)) * (one.negative ? -1 : 1);
-}
-
-// Cut, not rounded. A quotient too large for any decimal gives some number that is too.
-static big_number quotient_of(operand left, operand right, int scale) {
-    int shift = scale + right.scale - left.scale;
-    int first = CLAMP(shift, 0, DECIMAL_LARGEST_PRECISION);
-    big_number divisor = big_times(right.size, exact_power_of_ten(MAX(-shift, 0)));
-    big_number rest;
-    big_number quotient =
-        big_divide(big_times(left.size, exact_power_of_ten(first)), divisor, &rest);
-    if (shift <= first || !big_is_small(quotient)) {
-        return quotient;
-    }
-    wide_unsigned factor = exact_power_of_ten(shift - first);
-    return big_add(big_times(big_low(quotient), factor),
-                   big_divide(big_times(big_low(rest), factor), divisor, &rest), false);
-}
+enum { LEAST_QUOTIENT_SCALE = 6, SHORT_PRECISION = 18 };
 
 weft_status compute_decimal(const row_call *call) {
-    operand left = operand_of(call->in[0]);
-    operand right = operand_of(call->in[1]);
     char operation = (char)call->self->option;
-    int scale = type_as_decimal(call->self->type).scale;
-    int common = MAX(left.scale, right.scale);
-    bool negative = left.negative != right.negative;
-    big_number result;
-    if ((operation == '/' || operation == '%') && right.size == 0) {
-        return BAD_VALUE(call->err, 8134, "Divide by zero error encountered.");
+    tsql_type type = type_as_decimal(call->self->type);
+    decimal_digits digits = 0;
+    if (exact_compute(operation, exact_of(call->in[0]), exact_of(call->in[1]),
+                      &(data_field){.precision = type.size, .scale = type.scale},
+                      operation == '/' ? LOSE_BY_CUTTING : LOSE_BY_ROUNDING, &digits)) {
+        return give_exact(call, digits);
     }
-    if (operation == '*') {
-        result = big_round_off(big_times(left.size, right.size), left.scale + right.scale - scale);
-    } else if (operation == '/') {
-        result = quotient_of(left, right, scale);
-    } else if (operation == '%') {
-        big_divide(at_scale(left, common), at_scale(right, common), &result);
-        negative = left.negative;
-    } else {
-        big_number sizes[] = {at_scale(left, common), at_scale(right, common)};
-        bool subtracts = negative != (operation == '-');
-        bool swaps = subtracts && big_order(sizes[0], sizes[1]) < 0;
-        result = big_round_off(big_add(sizes[swaps], sizes[!swaps], subtracts), common - scale);
-        negative = left.negative != swaps;
-    }
-    if (!big_is_small(result) || big_low(result) >= exact_power_of_ten(DECIMAL_LARGEST_PRECISION)) {
-        return fail_overflow(call->self->type, call->err);
-    }
-    decimal_digits digits = (decimal_digits)big_low(result);
-    return give_exact(call, negative ? -digits : digits);
+    return strchr("/%", operation) && value_exact(call->in[1]) == 0
+               ? BAD_VALUE(call->err, 8134, "Divide by zero error encountered.")
+               : fail_overflow(call->self->type, call->err);
 }
 
 // With as many digits as the result can need, which may be more than a decimal has.

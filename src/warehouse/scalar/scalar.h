@@ -315,7 +315,6 @@ weft_status fail_operand(tsql_type type, const char *operation, weft_error *err)
 term *term_decimal_arithmetic(statement_run *run, char operation, term *left, term *right);
 // Two exact numbers of any scale; the operation is the term's `option`.
 row_function compute_decimal;
-int decimal_order(tsql_value left, tsql_value right);
 
 // moment.c, moment_read.c
 

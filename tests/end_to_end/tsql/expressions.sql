@@ -102,3 +102,6 @@ SELECT NEXT VALUE FOR ticket FROM word WHERE id <= 15
 --> 5
 --> 7
 --> 9
+-- case: joining text through xml
+SELECT STUFF((SELECT ' & ' + text FROM word WHERE id <= 15 ORDER BY id FOR XML PATH(''), TYPE).value('.', 'varchar(max)'), 1, 3, '')
+--> b & A

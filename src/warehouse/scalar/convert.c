@@ -17,9 +17,9 @@ static permission permission_for(tsql_type from, tsql_type to) {
         return ALWAYS;
     }
     if (type_is_binary(from)) {
-        return type_is_real(to)                                  ? NEVER
+        return type_is_real(to)                                ? NEVER
                : type_is_moment(to) && !type_is_old_moment(to) ? IF_ASKED
-                                                                 : ALWAYS;
+                                                               : ALWAYS;
     }
     if (type_is_binary(to)) {
         return type_is_moment(from) ? IF_ASKED : ALWAYS;
@@ -116,8 +116,12 @@ static weft_status compute_conversion(const row_call *call) {
 
 term *term_padded(statement_run *run, term *value) {
     tsql_type type = value->type;
-    bool counts_characters = type.kind == TSQL_TYPE_CHAR && !type.collation.is_utf8;
-    const char *sql = counts_characters ? statement_print(run, "rpad($1, %d, ' ')", type.size) : NULL;
+    const char *sql = NULL;
+    if (type.kind == TSQL_TYPE_CHAR && !type.collation.is_utf8) {
+        sql = statement_print(run, "rpad($1, %d, ' ')", type.size);
+    } else if (type.kind == TSQL_TYPE_CHAR && term_is_simple(value)) {
+        sql = statement_print(run, "($1 || repeat(' ', %d - strlen($1)))", type.size);
+    }
     return term_make(run, (scalar_term){.type = type_varying(type, type.size),
                                         .sql = sql,
                                         .compute = compute_conversion,
@@ -168,10 +172,10 @@ weft_status term_as_text(statement_run *run, term *value, bool national, term **
                          weft_error *err) {
     enum { LONGEST_OTHER = 41 };
     tsql_type from = value->type;
-    int size = from.kind == TSQL_TYPE_NULL        ? 1
+    int size = from.kind == TSQL_TYPE_NULL       ? 1
                : TYPE_IN(from, BINARY, NVARCHAR) ? from.size
-               : type_is_integer(from)            ? type_as_decimal(from).size + 2
-                                                  : LONGEST_OTHER;
+               : type_is_integer(from)           ? type_as_decimal(from).size + 2
+                                                 : LONGEST_OTHER;
     tsql_type type = type_of_text(run, national || type_is_national(from), size);
     type.collation = type_is_text(from) ? from.collation : type.collation;
     return term_convert(run, value, type_varying(type, size), CONVERT_IMPLICITLY, out, err);
@@ -219,7 +223,8 @@ weft_status term_common_type(term *const *values, size_t count, tsql_type *out, 
             bool is_long = out->size == TSQL_MAX_SIZE || type.size == TSQL_MAX_SIZE;
             out->size = is_long ? TSQL_MAX_SIZE : MAX(out->size, type.size);
             bool is_explicit = type.collation.strength > 1;
-            TRY(collation_combine(&out->collation, type.collation, is_explicit ? "CASE" : NULL, err));
+            TRY(collation_combine(&out->collation, type.collation, is_explicit ? "CASE" : NULL,
+                                  err));
         } else if (out->kind == TSQL_TYPE_TIME || TYPE_IN(*out, DATETIME2, DATETIMEOFFSET)) {
             out->scale = MAX(out->scale, time_scale(type));
         }
@@ -258,13 +263,12 @@ weft_status bind_type(const binder_scope *scope, const tsql_type_name *name, int
     if (status != WEFT_NOT_FOUND) {
         return status;
     }
-    const catalog_object *module = scope->module      ? scope->module
+    const catalog_object *module = scope->module    ? scope->module
                                    : session->frame ? session->frame->module
-                                                      : NULL;
-    const catalog_object *type =
-        !schema && module
-            ? catalog_find(session->store, CATALOG_TYPE, module->schema, name->name.object)
-            : NULL;
+                                                    : NULL;
+    const catalog_object *type = !schema && module ? catalog_find(session->store, CATALOG_TYPE,
+                                                                  module->schema, name->name.object)
+                                                   : NULL;
     type = type ? type
                 : catalog_find(session->store, CATALOG_TYPE, schema ? schema : "dbo",
                                name->name.object);

@@ -116,7 +116,7 @@ def test_a_procedure_that_fails_after_its_first_result_fails(lake, sql_server):
     assert "too late" in lookup(lake, database_end(sqlReaderStoredProcedureName="p"), status=1)
 
 
-def test_a_procedure_as_the_sink_fails_by_name(lake):
+def test_a_procedure_as_the_sink_needs_its_table_type(lake):
     lake.put("a.csv", "a\n1\n")
     sink = database_end("t", sqlWriterStoredProcedureName="p")
-    assert "sqlWriterStoredProcedureName" in lake.refuses(lake.csv("a.csv"), sink)
+    assert "sqlWriterTableType" in lake.refuses(lake.csv("a.csv"), sink)

@@ -1,4 +1,5 @@
 // What the names of columns mean, and select lists.
+#include "warehouse/external/external.h"
 #include "warehouse/query/query.h"
 
 bool query_names_match(const binder_scope *scope, const char *left, const char *right) {
@@ -105,6 +106,22 @@ static weft_status bind_around_query(const binder_scope *scope, const tsql_expre
     return WEFT_OK;
 }
 
+// r.filepath(1) and its kin, unless r is a schema with such a function.
+static weft_status bind_hidden_column(const binder_scope *scope, const tsql_expression *call,
+                                      const bound_expression **out, weft_error *err) {
+    tsql_expression named = {.kind = TSQL_COLUMN, .name.object = call->name.schema};
+    named.text = external_hidden_column(call, scope->run->memory);
+    const binder_scope *owner = NULL;
+    const bound_column *found = NULL;
+    g_auto(weft_error) absent = {0};
+    bound_column column = {0};
+    if (named.text && query_find_column(scope, &named, &owner, &found, &absent) == WEFT_OK) {
+        TRY(groups_bind_column(owner, found, &column, err));
+    }
+    *out = column.value;
+    return WEFT_OK;
+}
+
 weft_status bind_in_query(const binder_scope *scope, const tsql_expression *syntax,
                           const bound_expression **out, weft_error *err) {
     *out = NULL;
@@ -112,6 +129,10 @@ weft_status bind_in_query(const binder_scope *scope, const tsql_expression *synt
         bound_column column;
         TRY(bind_column(scope, syntax, &column, err));
         *out = column.value;
+        return WEFT_OK;
+    }
+    TRY(syntax->kind == TSQL_CALL ? bind_hidden_column(scope, syntax, out, err) : WEFT_OK);
+    if (*out) {
         return WEFT_OK;
     }
     return syntax->query ? bind_around_query(scope, syntax, out, err)
@@ -129,8 +150,10 @@ static weft_status add_star(const binder_scope *scope, const tsql_name *name, qu
             found |= is_named;
             for (size_t j = 0; is_named && j < source->column_count; j++) {
                 bound_column column;
-                TRY(groups_bind_column(owner, &source->columns[j], &column, err));
-                block_add_column(scope->run, block, column);
+                if (!external_is_hidden(source->columns[j].name)) {
+                    TRY(groups_bind_column(owner, &source->columns[j], &column, err));
+                    block_add_column(scope->run, block, column);
+                }
             }
         }
     }

@@ -62,6 +62,7 @@ static const bound_column *column_of(const binder_scope *scope, const tsql_expre
                                      const binder_scope **owner) {
     g_auto(weft_error) reported_when_bound = {0};
     const bound_column *column = NULL;
+    syntax = query_as_column(scope, syntax);
     bool found = syntax->kind == TSQL_COLUMN &&
                  query_find_column(scope, syntax, owner, &column, &reported_when_bound) == WEFT_OK;
     return found ? column : NULL;

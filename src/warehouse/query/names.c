@@ -61,6 +61,20 @@ weft_status query_find_column(const binder_scope *scope, const tsql_expression *
     return QUERY_ERROR(err, 207, "Invalid column name '%s'.", syntax->text);
 }
 
+const tsql_expression *query_as_column(const binder_scope *scope, const tsql_expression *syntax) {
+    const char *name = external_hidden_column(syntax, scope->run->memory);
+    if (!name) {
+        return syntax;
+    }
+    tsql_expression *column = ARENA_NEW(scope->run->memory, tsql_expression, 1);
+    *column =
+        (tsql_expression){.kind = TSQL_COLUMN, .text = name, .name.object = syntax->name.schema};
+    const binder_scope *owner = NULL;
+    const bound_column *found = NULL;
+    g_auto(weft_error) absent = {0};
+    return query_find_column(scope, column, &owner, &found, &absent) == WEFT_OK ? column : syntax;
+}
+
 static weft_status bind_column(const binder_scope *scope, const tsql_expression *syntax,
                                bound_column *out, weft_error *err) {
     const binder_scope *owner = NULL;
@@ -106,33 +120,14 @@ static weft_status bind_around_query(const binder_scope *scope, const tsql_expre
     return WEFT_OK;
 }
 
-// r.filepath(1) and its kin, unless r is a schema with such a function.
-static weft_status bind_hidden_column(const binder_scope *scope, const tsql_expression *call,
-                                      const bound_expression **out, weft_error *err) {
-    tsql_expression named = {.kind = TSQL_COLUMN, .name.object = call->name.schema};
-    named.text = external_hidden_column(call, scope->run->memory);
-    const binder_scope *owner = NULL;
-    const bound_column *found = NULL;
-    g_auto(weft_error) absent = {0};
-    bound_column column = {0};
-    if (named.text && query_find_column(scope, &named, &owner, &found, &absent) == WEFT_OK) {
-        TRY(groups_bind_column(owner, found, &column, err));
-    }
-    *out = column.value;
-    return WEFT_OK;
-}
-
 weft_status bind_in_query(const binder_scope *scope, const tsql_expression *syntax,
                           const bound_expression **out, weft_error *err) {
     *out = NULL;
+    syntax = query_as_column(scope, syntax);
     if (syntax->kind == TSQL_COLUMN) {
         bound_column column;
         TRY(bind_column(scope, syntax, &column, err));
         *out = column.value;
-        return WEFT_OK;
-    }
-    TRY(syntax->kind == TSQL_CALL ? bind_hidden_column(scope, syntax, out, err) : WEFT_OK);
-    if (*out) {
         return WEFT_OK;
     }
     return syntax->query ? bind_around_query(scope, syntax, out, err)

@@ -214,3 +214,6 @@ MUST_USE weft_status query_bind_other_database(const binder_scope *scope, wareho
 
 MUST_USE weft_status query_bind_common_table(const binder_scope *scope, const char *name,
                                              query_block *out, weft_error *err);
+
+// The hidden column of an OPENROWSET that a call such as r.filepath(1) means, or else `syntax`.
+const tsql_expression *query_as_column(const binder_scope *scope, const tsql_expression *syntax);

@@ -2,15 +2,33 @@
 #include "base/convert.h"
 #include "warehouse/scalar/functions/functions.h"
 
+#include <unicode/uloc.h>
+
 enum { LONGEST_MESSAGE = 2047 };
 
 static const char *culture_name(const row_call *call, size_t index) {
     return index < call->self->count ? call_text(call, index) : "en-US";
 }
 
-static weft_status fail_culture(const row_call *call, const char *name) {
-    return REFUSE(call->err, 9818,
-                  "The culture parameter '%s' provided in the function call is not supported.", name);
+typedef struct {
+    const datetime_culture *calendar;
+    const number_culture *numbers;
+} culture_rules;
+
+// Only the rules that the type needs. ICU has a fallback for any name, even of no language.
+static weft_status find_culture(const char *name, tsql_type type, culture_rules *out,
+                                weft_error *err) {
+    bool is_invariant = !*name || g_ascii_strcasecmp(name, "iv") == 0;
+    const char *sought = is_invariant ? NULL : name;
+    bool is_known = is_invariant || g_str_has_prefix(name, "en-") || *uloc_getISO3Language(name);
+    if (is_known &&
+        (type_is_moment(type) ? datetime_find_culture(sought, &out->calendar, err)
+                              : number_find_culture(sought, &out->numbers, err)) == WEFT_OK) {
+        return WEFT_OK;
+    }
+    return REFUSE(err, 9818,
+                  "The culture parameter '%s' provided in the function call is not supported.",
+                  name);
 }
 
 // A time is a TimeSpan to .NET, whose formats allow no literal that is not escaped or quoted.
@@ -20,8 +38,8 @@ static bool format_time(GString *out, tsql_value value, const char *format) {
         bool has_fraction = moment.ticks % TICKS_PER_SECOND != 0;
         format = strchr("ctT", *format) ? (has_fraction ? "hh\\:mm\\:ss\\.fffffff" : "hh\\:mm\\:ss")
                  : *format == 'G'       ? "\\0\\:hh\\:mm\\:ss\\.fffffff"
-                 : *format == 'g' ? (has_fraction ? "h\\:mm\\:ss\\.FFFFFFF" : "h\\:mm\\:ss")
-                                  : "?";
+                 : *format == 'g'       ? (has_fraction ? "h\\:mm\\:ss\\.FFFFFFF" : "h\\:mm\\:ss")
+                                        : "?";
     }
     g_autofree char *custom = g_strdup(format);
     for (char *next = custom; *next; next++) {
@@ -47,25 +65,23 @@ static weft_status compute_format(const row_call *call) {
     if (value.is_null) {
         return give_null(call);
     }
-    const char *format = call->in[1].is_null || !call->in[1].bytes.length ? "G" : call_text(call, 1);
-    const char *name = call->self->count > 2 && call->in[2].is_null ? "NULL" : culture_name(call, 2);
-    const datetime_culture *calendar = NULL;
-    const number_culture *numbers = NULL;
-    if ((type_is_moment(value.type) ? datetime_find_culture(name, &calendar, call->err)
-                                    : number_find_culture(name, &numbers, call->err)) != WEFT_OK) {
-        return fail_culture(call, name);
-    }
+    const char *format =
+        call->in[1].is_null || !call->in[1].bytes.length ? "G" : call_text(call, 1);
+    const char *name =
+        call->self->count > 2 && call->in[2].is_null ? "NULL" : culture_name(call, 2);
+    culture_rules rules = {0};
+    TRY(find_culture(name, value.type, &rules, call->err));
     g_autoptr(GString) out = g_string_new(NULL);
     g_auto(weft_error) ignored = {0};
     weft_status status = WEFT_OK;
     if (value.type.kind == TSQL_TYPE_TIME) {
         status = format_time(out, value, format) ? WEFT_OK : WEFT_INVALID;
     } else if (type_is_moment(value.type)) {
-        status = datetime_format(out, moment_as_shown(value), format, calendar, &ignored);
+        status = datetime_format(out, moment_as_shown(value), format, rules.calendar, &ignored);
     } else if (type_is_real(value.type)) {
-        status = number_format_real(out, value.real, format, numbers, &ignored);
+        status = number_format_real(out, value.real, format, rules.numbers, &ignored);
     } else {
-        status = number_format_exact(out, exact_of(value), format, numbers, &ignored);
+        status = number_format_exact(out, exact_of(value), format, rules.numbers, &ignored);
     }
     return status == WEFT_OK ? give_string(call, out) : give_null(call);
 }
@@ -110,14 +126,10 @@ static bool parse_moment(const row_call *call, const datetime_culture *culture) 
 
 static weft_status compute_parse(const row_call *call) {
     const char *name = culture_name(call, 1);
-    const datetime_culture *calendar = NULL;
-    const number_culture *numbers = NULL;
+    culture_rules rules = {0};
+    TRY(find_culture(name, call->self->type, &rules, call->err));
     bool is_moment = type_is_moment(call->self->type);
-    if ((is_moment ? datetime_find_culture(name, &calendar, call->err)
-                   : number_find_culture(name, &numbers, call->err)) != WEFT_OK) {
-        return fail_culture(call, name);
-    }
-    if (is_moment ? parse_moment(call, calendar) : parse_number(call, numbers)) {
+    if (is_moment ? parse_moment(call, rules.calendar) : parse_number(call, rules.numbers)) {
         return WEFT_OK;
     }
     return call->self->option
@@ -258,7 +270,8 @@ void scalar_format_message(GString *out, const char *format, const tsql_value *a
     }
     byte_span message = {out->str + start, out->len - start};
     if (text_length(message, SQL_TYPE(NVARCHAR)) > LONGEST_MESSAGE) {
-        g_string_truncate(out, start + text_offset(message, SQL_TYPE(NVARCHAR), LONGEST_MESSAGE - 3));
+        g_string_truncate(out,
+                          start + text_offset(message, SQL_TYPE(NVARCHAR), LONGEST_MESSAGE - 3));
         g_string_append(out, "...");
     }
 }
@@ -312,11 +325,18 @@ static weft_status compute_from_base64(const row_call *call) {
 }
 
 const builtin format_builtins[] = {
-    {"BASE64_DECODE", "text", "varbinary(max)", compute_from_base64, "The bytes that Base64 text stands for."},
-    {"BASE64_ENCODE", "varbinary(max), bit?", "varchar(max)", compute_base64, "As Base64; with 1, in the alphabet for URLs."},
-    {"FN_VARBINTOHEXSTR", "varbinary(max)", "nvarchar(max)", compute_hex_text, "In schema sys: 0x, and the bytes' digits in lower case."},
-    {"FORMAT", "any, text, text?", "nvarchar(4000)", compute_format, "A number, date or time in a .NET format and culture.", .bind = bind_format, .takes_nulls = true},
-    {"FORMATMESSAGE", "any...", "nvarchar(2048)", compute_message, "A message with its %s and %d filled in.", .bind = bind_message, .takes_nulls = true},
-    {"STR", "float, int?, int?", "varchar(8000)", compute_str, "A number, aligned right in a width, with so many places."},
+    {"BASE64_DECODE", "text", "varbinary(max)", compute_from_base64,
+     "The bytes that Base64 text stands for."},
+    {"BASE64_ENCODE", "varbinary(max), bit?", "varchar(max)", compute_base64,
+     "As Base64; with 1, in the alphabet for URLs."},
+    {"FN_VARBINTOHEXSTR", "varbinary(max)", "nvarchar(max)", compute_hex_text,
+     "In schema sys: 0x, and the bytes' digits in lower case."},
+    {"FORMAT", "any, text, text?", "nvarchar(4000)", compute_format,
+     "A number, date or time in a .NET format and culture.", .bind = bind_format,
+     .takes_nulls = true},
+    {"FORMATMESSAGE", "any...", "nvarchar(2048)", compute_message,
+     "A message with its %s and %d filled in.", .bind = bind_message, .takes_nulls = true},
+    {"STR", "float, int?, int?", "varchar(8000)", compute_str,
+     "A number, aligned right in a width, with so many places."},
     {0},
 };

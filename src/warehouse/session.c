@@ -53,6 +53,7 @@ static weft_status session_new(const workspace *project, const json_object *bind
     *session->procedures = (struct procedure_state){
         .savepoints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .cursors = cursor_table_new(),
+        .temporary = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .others =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)warehouse_close),
     };
@@ -106,6 +107,7 @@ void warehouse_close(warehouse_session *session) {
         store_disconnect(session->store);
     }
     g_hash_table_unref(state->cursors);
+    g_hash_table_unref(state->temporary);
     g_hash_table_unref(state->savepoints);
     g_free(state);
     json_object_put(session->context);

@@ -33,7 +33,9 @@ def compare(weft):
         fabric_pipeline(weft.folder, name, [copy], parameters=parameters)
     fabric_pipeline(weft.folder, "broken", [fail("Stop")])
     files = [f"{name}.parquet" for name in SOURCES]
-    configure(weft, setup=[{"copy": file, "to": f"Lake.Lakehouse/Files/{file}"} for file in files])
+    configure(
+        weft, setup=[{"copy": file, "to": f"Lake.Lakehouse/Files/in/{file}"} for file in files]
+    )
     return lambda *arguments, **options: weft.json("compare", *arguments, **options)
 
 

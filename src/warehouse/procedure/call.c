@@ -162,7 +162,7 @@ static weft_status call_body(statement_run *run, const catalog_object *module,
                              const tsql_statement *definition, const tsql_argument *arguments,
                              weft_error *err) {
     warehouse_session *session = run->session;
-    call_signature call = {module ? module->name : "sp_executesql"};
+    call_signature call = {definition->name.object ? definition->name.object : "sp_executesql"};
     int transactions = session->transaction_count;
     int64_t status = 0;
     TRY(match_arguments(run, definition->variables, arguments, &call, err));
@@ -213,6 +213,22 @@ static weft_status read_procedure_name(statement_run *run, tsql_name *name, weft
                             text ? text : "");
 }
 
+// A #procedure belongs to its session, and has no place in the catalogue.
+weft_status procedure_change_temporary(statement_run *run, weft_error *err) {
+    const tsql_statement *syntax = run->syntax;
+    GHashTable *temporary = run->session->procedures->temporary;
+    g_autofree char *name = g_utf8_strdown(syntax->name.object, -1);
+    if (syntax->kind != TSQL_DROP) {
+        g_hash_table_replace(temporary, g_steal_pointer(&name),
+                             g_strndup(syntax->source.data, syntax->source.length));
+    } else if (!g_hash_table_remove(temporary, name) && !syntax->if_exists) {
+        return tsql_error(err, WEFT_NOT_FOUND, 3701,
+                          "Cannot drop the procedure '%s', because it does not exist.",
+                          syntax->name.object);
+    }
+    return WEFT_OK;
+}
+
 weft_status procedure_execute(statement_run *run, weft_error *err) {
     const tsql_statement *syntax = run->syntax;
     if (syntax->options) {
@@ -226,6 +242,13 @@ weft_status procedure_execute(statement_run *run, weft_error *err) {
     tsql_name name;
     bool is_system = false;
     TRY(read_procedure_name(run, &name, err));
+    g_autofree char *key = g_utf8_strdown(name.object, -1);
+    const char *temporary = g_hash_table_lookup(run->session->procedures->temporary, key);
+    if (temporary) {
+        tsql_batch *batch = NULL;
+        TRY(tsql_parse(temporary, run->memory, &batch, err));
+        return call_body(run, NULL, batch->statements, syntax->arguments, err);
+    }
     TRY(procedure_call_system(run, name.object, &is_system, err));
     const catalog_object *procedure = NULL;
     TRY(is_system ? WEFT_OK : bind_object(&(binder_scope){run}, &name, &procedure, err));

@@ -152,6 +152,12 @@ static statement_handler choose_handler(const tsql_statement *statement) {
     if (statement->kind == TSQL_SELECT && statement->name.object) {
         return (statement_handler){define_select_into, CHANGES_ROWS};
     }
+    bool is_of_procedure =
+        statement->kind == TSQL_CREATE_PROCEDURE ||
+        (statement->kind == TSQL_DROP && g_str_equal(statement->text, "PROCEDURE"));
+    if (is_of_procedure && *statement->name.object == '#') {
+        return (statement_handler){procedure_change_temporary};
+    }
     if (statement->kind == TSQL_INSERT && statement->body) {
         handler.run = procedure_insert_results;
     }

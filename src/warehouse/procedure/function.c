@@ -75,9 +75,12 @@ static weft_status pack_table(statement_run *run, procedure_frame *frame, weft_e
     tsql_query query = {.items = &all, .from = &(tsql_source){.name.object = result->name}};
     bound_query rows;
     TRY(bind_query(&(binder_scope){run}, &query, &rows, err));
-    const char *sql = statement_print(
-        run, "(SELECT to_json(list(list_value(*COLUMNS(*)::VARCHAR)))::VARCHAR FROM (%s))",
-        rows.sql);
+    g_autoptr(GString) cells = g_string_new(NULL);
+    for (size_t i = 0; i < rows.column_count; i++) {
+        g_string_append_printf(cells, "%sc%zu::VARCHAR", i ? ", " : "", i);
+    }
+    const char *sql = statement_print(run, "(SELECT to_json(list([%s]))::VARCHAR FROM (%s))",
+                                      cells->str, rows.sql);
     return variable_assign(run, &frame->result,
                            bound_sql(run, frame->result.value.type, true, sql, 0, NULL), err);
 }

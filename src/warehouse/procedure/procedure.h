@@ -42,6 +42,7 @@ struct procedure_state {
     GHashTable *savepoints; // Names to `writes`.
     GPtrArray *capture;     // Of row_buffer. It takes results in the client's place; may be NULL.
     GHashTable *cursors;    // Those that outlive their frame.
+    GHashTable *temporary;  // #procedures, by lower-case name: their text.
     GHashTable *others;     // Sessions on other databases, by name.
 };
 
@@ -127,7 +128,7 @@ statement_function procedure_select, procedure_insert_results, procedure_assign_
 bool procedure_assigns(const tsql_query *query);
 
 // call.c
-statement_function procedure_execute;
+statement_function procedure_execute, procedure_change_temporary;
 // Runs dynamic SQL. `parameters` and `arguments` may be NULL.
 MUST_USE weft_status procedure_run_dynamic(statement_run *run, const char *text,
                                            const tsql_variable *parameters,

@@ -119,7 +119,9 @@ weft_status procedure_bind_change(const binder_scope *scope, const tsql_statemen
                           "A nested INSERT, UPDATE, DELETE, or MERGE statement must have an OUTPUT "
                           "clause, and be the source of an INSERT statement.");
     }
-    TRY(capture_results(run, change, &results, err));
+    tsql_statement inner = *change;
+    inner.with = run->syntax->with;
+    TRY(capture_results(run, &inner, &results, err));
     if (results->len != 1) {
         return tsql_error(err, WEFT_INVALID, 10720,
                           "An OUTPUT INTO clause is not allowed in a nested statement.");

@@ -214,8 +214,10 @@ SELECT * FROM @t ORDER BY id
 --> 10|1|a
 --> 20|2|b
 -- case: a statement's OUTPUT as the source of an INSERT
-CREATE TABLE #old (step int)
-INSERT #old SELECT step FROM (DELETE Trail OUTPUT deleted.step WHERE step > 1) AS gone WHERE step < 9
+CREATE TABLE #old (step int);
+WITH least AS (SELECT 1 AS n)
+INSERT #old SELECT step
+FROM (DELETE Trail OUTPUT deleted.step WHERE step > (SELECT n FROM least)) AS gone WHERE step < 9
 SELECT (SELECT SUM(step) FROM #old), (SELECT SUM(step) FROM Trail)
 --> 2|1
 -- case: a table-valued parameter
@@ -305,3 +307,11 @@ IF 1 PRINT 'x'
 -- case: a procedure must begin its batch
 SELECT 1 CREATE PROC Late AS SELECT 2
 --> error 111
+-- case: a temporary procedure
+CREATE PROCEDURE #Say @word varchar(9) AS SELECT @word
+GO
+EXEC #say 'hi'
+DROP PROCEDURE #Say
+BEGIN TRY EXEC #Say 'again' END TRY BEGIN CATCH SELECT ERROR_NUMBER() END CATCH
+--> hi
+--> 2812

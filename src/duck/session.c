@@ -147,7 +147,8 @@ weft_status duck_open(weft_task *task, duck_session **out, weft_error *err) {
 weft_status duck_join(const duck_session *first, weft_task *task, duck_session **out,
                       weft_error *err) {
     g_autoptr(duck_session) session = new_session(task);
-    TRY(connect_to(session, first->instance, err));
+    session->joined = first->joined ? first->joined : first->instance;
+    TRY(connect_to(session, session->joined, err));
     *out = g_steal_pointer(&session);
     return WEFT_OK;
 }

@@ -9,6 +9,7 @@ struct duck_session {
     char *spill_folder;
     duckdb_v2_environment_handle environment;
     duckdb_v2_instance_handle instance;
+    duckdb_v2_instance_handle joined; // Another session's, in place of its own.
     duckdb_v2_connection_handle connection;
     duckdb_v2_factory_handle factory;
     GThread *watcher;

@@ -19,6 +19,7 @@ typedef struct {
     const catalog_object *table;
     const char *row_id;
     const char *origin; // query/'s: the name of its table in FROM, if it is a plain column.
+    const struct query_delta_column *delta; // query/'s: the lakehouse's column that it is, or NULL.
 } bound_column;
 
 // One table of a FROM clause, or `inserted` or `deleted`.
@@ -149,6 +150,10 @@ MUST_USE weft_status bind_table_row(const binder_scope *scope, const catalog_obj
 // of this database. *out is NULL if there is none.
 MUST_USE weft_status bind_object(const binder_scope *scope, const tsql_name *name,
                                  const catalog_object **out, weft_error *err);
+// For OBJECT_ID and its kin: an object that the catalogue lacks, by its name, or else by its id. It
+// is a lakehouse's table or schema, or lies in another database. *out is NULL if there is none.
+MUST_USE weft_status bind_outside_object(statement_run *run, const tsql_name *name, int64_t id,
+                                         const catalog_object **out, weft_error *err);
 // Makes rows from outside DuckDB readable until the statement ends, and gives the SQL that stands
 // for them in FROM. Its columns have the schema's names. Borrows the table.
 const char *bind_foreign_table(statement_run *run, duck_table *table);

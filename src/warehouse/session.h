@@ -82,6 +82,7 @@ typedef struct {
     bool owns_transaction;           // It began the one that it runs in, and will end it.
     struct scalar_known_call *calls; // scalar/'s, like the next.
     struct scalar_known_column *columns;
+    GPtrArray *lakehouse_objects; // query/'s.
 } statement_run;
 
 // Releases `value` when the statement ends, latest first, and returns it.

@@ -35,6 +35,10 @@ static weft_status create(table_draft *draft, const catalog_object **out, weft_e
                       "The table '%s' must have at least one column that is not computed.",
                       draft->table.name);
     }
+    if (draft->table.schema && json_member(draft->run->session->binding, "lakehouse")) {
+        return error_set(err, WEFT_INVALID, "T-SQL cannot create the table '%s' in a lakehouse",
+                         draft->table.name);
+    }
     return catalog_create_table(draft->store, &draft->table, draft->run->session->frame->depth, out,
                                 err);
 }

@@ -141,7 +141,10 @@ static weft_status find_mentions(const row_change *change, const tsql_source *fr
         return find_mentions(change, from->right, search, err);
     }
     const catalog_object *object = NULL;
-    TRY(object_of(change, from, &object, err));
+    g_auto(weft_error) outside = {0}; // What can only be read is not the target.
+    if (object_of(change, from, &object, &outside) != WEFT_OK) {
+        object = NULL;
+    }
     bool is_same = search->object
                        ? object == search->object
                        : from->kind == TSQL_NAMED && !object &&

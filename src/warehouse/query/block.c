@@ -81,6 +81,7 @@ static query_block select_all(statement_run *run, const char *alias, const char 
     query_block outer = {.from = statement_print(run, "(%s) AS %s", sql, alias)};
     for (size_t i = 0; i < count; i++) {
         bound_column column = columns[i];
+        column.delta = NULL;
         column.value = query_reference(run, column.value, statement_print(run, "%s.c%zu", alias, i),
                                        column.value->nullable);
         block_add_column(run, &outer, column);

@@ -21,7 +21,7 @@ struct query_groups {
 };
 
 static bool is_call_of(const tsql_expression *syntax, const char *name) {
-    return syntax->kind == TSQL_CALL && !syntax->name.object && g_strcmp0(syntax->text, name) == 0;
+    return syntax->kind == TSQL_CALL && !syntax->name.schema && g_strcmp0(syntax->text, name) == 0;
 }
 
 static bool is_grouping_call(const tsql_expression *syntax) {

@@ -80,29 +80,36 @@ weft_status query_find_lakehouse_table(const binder_scope *scope, const char *la
     return WEFT_OK;
 }
 
-static void add_schema(const binder_scope *scope, const char *name, GPtrArray *objects) {
+static void add_schema(statement_run *run, const char *name, GPtrArray *objects) {
+    bool is_known = catalog_find(run->session->store, CATALOG_SCHEMA, NULL, name) != NULL;
     for (guint i = 0; i < objects->len; i++) {
-        const catalog_object *object = objects->pdata[i];
-        if (object->kind == CATALOG_SCHEMA && query_names_match(scope, object->name, name)) {
-            return;
-        }
+        is_known |= g_strcmp0(((const catalog_object *)objects->pdata[i])->schema, name) == 0;
     }
-    catalog_object *schema = ARENA_NEW(scope->run->memory, catalog_object, 1);
-    *schema = (catalog_object){id_of(name), CATALOG_SCHEMA, .name = name};
-    g_ptr_array_add(objects, schema);
+    if (!is_known) {
+        catalog_object *schema = ARENA_NEW(run->memory, catalog_object, 1);
+        *schema = (catalog_object){id_of(name), CATALOG_SCHEMA, .name = name};
+        g_ptr_array_add(objects, schema);
+    }
 }
 
-weft_status query_list_lakehouse(const binder_scope *scope, const char *lakehouse,
-                                 GPtrArray *objects, weft_error *err) {
-    const warehouse_session *session = scope->run->session;
-    g_autoptr(GPtrArray) tables = NULL;
-    TRY(catalog_list(session->project, lakehouse, session->task, &tables, err));
-    for (guint i = 0; i < tables->len; i++) {
-        const catalog_object *table = NULL;
-        TRY(open_object(scope->run, tables->pdata[i], &table, err));
-        add_schema(scope, table->schema, objects);
-        g_ptr_array_add(objects, (catalog_object *)table);
+weft_status query_list_lakehouse(statement_run *run, const GPtrArray **out, weft_error *err) {
+    const warehouse_session *session = run->session;
+    const char *lakehouse = json_text(session->binding, "lakehouse", NULL);
+    if (!run->lakehouse_objects) {
+        GPtrArray *objects =
+            statement_keep(run, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+        g_autoptr(GPtrArray) tables = NULL;
+        TRY(lakehouse ? catalog_list(session->project, lakehouse, session->task, &tables, err)
+                      : WEFT_OK);
+        for (guint i = 0; tables && i < tables->len; i++) {
+            const catalog_object *table = NULL;
+            TRY(open_object(run, tables->pdata[i], &table, err));
+            add_schema(run, table->schema, objects);
+            g_ptr_array_add(objects, (catalog_object *)table);
+        }
+        run->lakehouse_objects = objects;
     }
+    *out = run->lakehouse_objects;
     return WEFT_OK;
 }
 
@@ -118,8 +125,11 @@ void query_bind_lakehouse_table(statement_run *run, const catalog_object *table,
                                 names->str);
     for (size_t i = 0; i < table->column_count; i++) {
         const catalog_column *column = &table->columns[i];
-        block_add(run, out, column->name,
-                  bound_import(run, statement_print(run, "%s.c%d", alias, column->id),
-                               schema->children[column->id - 1], found->collation));
+        struct query_delta_column *delta = ARENA_NEW(run->memory, struct query_delta_column, 1);
+        delta->sql = statement_print(run, "%s.c%d", alias, column->id);
+        delta->field = schema->children[column->id - 1];
+        const bound_expression *value =
+            bound_import(run, delta->sql, delta->field, found->collation);
+        block_add_column(run, out, (bound_column){column->name, value, .delta = delta});
     }
 }

@@ -100,12 +100,40 @@ weft_status bind_object(const binder_scope *scope, const tsql_name *name,
     warehouse_session *other = NULL;
     TRY(resolve(scope, &name, out, err));
     TRY(*out || lakehouse_of(scope, name) ? WEFT_OK : find_database(scope, name, &other, err));
+    if (*out && query_is_lakehouse_table(*out)) {
+        return error_set(err, WEFT_INVALID,
+                         "'%s' is a table of a lakehouse, which T-SQL only reads",
+                         tsql_name_text(name, scope->run->memory));
+    }
     if (other) {
         return error_set(
             err, WEFT_UNSUPPORTED,
             "'%s' lies in another database, of which only reading a table or a view is "
             "supported",
             tsql_name_text(name, scope->run->memory));
+    }
+    return WEFT_OK;
+}
+
+weft_status bind_outside_object(statement_run *run, const tsql_name *name, int64_t id,
+                                const catalog_object **out, weft_error *err) {
+    binder_scope scope = {.run = run};
+    *out = NULL;
+    if (!name) {
+        const GPtrArray *objects = NULL;
+        TRY(query_list_lakehouse(run, &objects, err));
+        for (guint i = 0; i < objects->len; i++) {
+            *out = ((catalog_object *)objects->pdata[i])->id == id ? objects->pdata[i] : *out;
+        }
+        return WEFT_OK;
+    }
+    const char *lakehouse = lakehouse_of(&scope, name);
+    warehouse_session *other = NULL;
+    TRY(lakehouse ? query_find_lakehouse_table(&scope, lakehouse, name, out, err) : WEFT_OK);
+    TRY(*out ? WEFT_OK : find_database(&scope, name, &other, err));
+    if (other) {
+        TRY(query_enter_database(run, other, &scope.run, err));
+        *out = find_in_schemas(&scope, name);
     }
     return WEFT_OK;
 }

@@ -43,14 +43,21 @@ static weft_status scan_other(duck_table *base, const duck_request *request, row
     return duck_query(table->connection, sql->str, out, err);
 }
 
+weft_status query_enter_database(statement_run *run, warehouse_session *other, statement_run **out,
+                                 weft_error *err) {
+    TRY(store_enter(other->store, err));
+    statement_keep(run, other->store, (GDestroyNotify)store_leave);
+    *out = ARENA_NEW(run->memory, statement_run, 1);
+    **out = (statement_run){other, run->syntax, run->memory, run->kept, run->now};
+    return WEFT_OK;
+}
+
 weft_status query_bind_other_database(const binder_scope *scope, warehouse_session *other,
                                       const tsql_name *name, query_block *out, weft_error *err) {
     statement_run *run = scope->run;
+    statement_run *there = NULL;
     TRY(query_check_depth(scope, err));
-    TRY(store_enter(other->store, err));
-    statement_keep(run, other->store, (GDestroyNotify)store_leave);
-    statement_run *there = ARENA_NEW(run->memory, statement_run, 1);
-    *there = (statement_run){other, run->syntax, run->memory, run->kept, run->now};
+    TRY(query_enter_database(run, other, &there, err));
     tsql_name local = {.schema = name->schema, .object = name->object};
     const char *schema = NULL;
     query_block block;

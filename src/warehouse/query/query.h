@@ -198,14 +198,28 @@ MUST_USE weft_status query_bind_system(const binder_scope *scope, const tsql_nam
 MUST_USE weft_status query_find_lakehouse_table(const binder_scope *scope, const char *lakehouse,
                                                 const tsql_name *name, const catalog_object **out,
                                                 weft_error *err);
-// Adds the tables, and the schemas that `objects` lacks.
-MUST_USE weft_status query_list_lakehouse(const binder_scope *scope, const char *lakehouse,
-                                          GPtrArray *objects, weft_error *err);
+// The tables of the session's SQL endpoint, and the schemas that its catalogue lacks.
+MUST_USE weft_status query_list_lakehouse(statement_run *run, const GPtrArray **out,
+                                          weft_error *err);
 bool query_is_lakehouse_table(const catalog_object *object);
 void query_bind_lakehouse_table(statement_run *run, const catalog_object *table, query_block *out);
 
+// skipping.c
+
+struct query_delta_column {
+    const char *sql; // Before it is converted.
+    const data_field *field;
+};
+
+// Appends " AND " and conditions on the columns of lakehouses that follow from a WHERE clause.
+MUST_USE weft_status query_add_skipping(const binder_scope *scope, const tsql_expression *condition,
+                                        GString *sql, weft_error *err);
+
 // other_database.c
 
+// The same statement in another database, which it holds open until it ends.
+MUST_USE weft_status query_enter_database(statement_run *run, warehouse_session *other,
+                                          statement_run **out, weft_error *err);
 MUST_USE weft_status query_bind_other_database(const binder_scope *scope, warehouse_session *other,
                                                const tsql_name *name, query_block *out,
                                                weft_error *err);

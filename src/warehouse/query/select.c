@@ -43,7 +43,9 @@ static weft_status bind_select(const binder_scope *outer, const tsql_query *synt
     scope.grouping = &place;
     TRY(bind_condition(&scope, syntax->where, &where, err));
     if (where) {
-        block_add_clause(run, block, "WHERE", where);
+        g_autoptr(GString) sql = g_string_new(where);
+        TRY(query_add_skipping(&scope, syntax->where, sql, err));
+        block_add_clause(run, block, "WHERE", sql->str);
     }
     TRY(groups_open(&scope, syntax, &place.groups, err));
     place.clause = QUERY_IN_HAVING;

@@ -28,9 +28,12 @@ static weft_status list_objects(const binder_scope *scope, weft_error *err) {
             g_ptr_array_add(objects, (catalog_object *)object);
         }
     }
-    const char *lakehouse = json_text(scope->run->session->binding, "lakehouse", NULL);
-    return lakehouse && catalog->is_own ? query_list_lakehouse(scope, lakehouse, objects, err)
-                                        : WEFT_OK;
+    const GPtrArray *tables = NULL;
+    if (catalog->is_own) {
+        TRY(query_list_lakehouse(scope->run, &tables, err));
+        g_ptr_array_extend(objects, (GPtrArray *)tables, NULL, NULL);
+    }
+    return WEFT_OK;
 }
 
 static weft_status scan_facts(duck_table *table, const duck_request *request, row_reader **out,

@@ -92,7 +92,7 @@ SELECT * FROM OPENJSON('{"a": 1')
 -- case: OPENJSON (6)
 SELECT * FROM OPENJSON('[{"id": "7", "o": {"d": "2011-05-31T00:00:00"}, "ok": true}, {"ID": 1, "o": 2}]')
 WITH (id int, day date '$.o.d', o nvarchar(max) AS JSON, plain varchar(9) '$.o', ok bit)
---> 7|2011-05-31|{"d": "2011-05-31T00:00:00"}|NULL|true
+--> 7|2011-05-31|{"d": "2011-05-31T00:00:00"}|NULL|1
 --> NULL|NULL|NULL|2|NULL
 
 -- case: OPENJSON (7)

@@ -176,13 +176,11 @@ REVERT
 
 -- case: temporary tables lie in tempdb
 CREATE TABLE #work (a int, b date);
-SELECT name FROM tempdb.sys.columns WHERE object_id = OBJECT_ID('tempdb..#work') ORDER BY column_id
---> a
---> b
-
--- case: temporary tables lie in tempdb (2)
+SELECT name FROM tempdb.sys.columns WHERE object_id = OBJECT_ID('tempdb..#work') ORDER BY column_id;
 SELECT (SELECT COUNT(*) FROM tempdb.sys.tables WHERE name LIKE '#work%') AS there,
     (SELECT COUNT(*) FROM sys.tables WHERE name LIKE '#%') AS here
+--> a
+--> b
 --> 1|0
 
 -- case: the views describe themselves too, and so serve as a source of rows

@@ -247,11 +247,26 @@ weft_status sink_allow_identity(table_sink *sink, weft_error *err) {
     return sink_run(sink, sink->connection->dialect->allow_identity, names, err);
 }
 
+static data_field *columns_but_keys(const table_sink *sink) {
+    data_field *others = schema_new();
+    for (size_t i = 0; i < sink->columns->child_count; i++) {
+        if (field_find(sink->keys, sink->columns->children[i]->name, MATCH_EXACT) < 0) {
+            field_add(others, field_copy(sink->columns->children[i]));
+        }
+    }
+    return others;
+}
+
 static weft_status insert_staged(table_sink *sink, const char *condition, weft_error *err) {
+    if (sink->skips_keys) {
+        g_autoptr(data_field) others = columns_but_keys(sink);
+        g_free(sink->column_list);
+        sink->column_list = sql_column_list(sink->connection->dialect, others);
+    }
     g_autofree char *pattern =
         g_strconcat("INSERT INTO {table} ({columns})", sink->connection->dialect->insert_clause,
                     " SELECT {columns} FROM {stage} AS weft_new WHERE NOT ({detail})", NULL);
-    TRY(sink->is_staged ? WEFT_OK : sink_allow_identity(sink, err));
+    TRY(sink->is_staged || sink->skips_keys ? WEFT_OK : sink_allow_identity(sink, err));
     return sink_run(sink, pattern, condition, err);
 }
 
@@ -331,12 +346,7 @@ static weft_status merge_staged(table_sink *sink, weft_error *err) {
             match, err);
     }
     TRY(require_unique_keys(sink, err));
-    g_autoptr(data_field) others = schema_new();
-    for (size_t i = 0; i < sink->columns->child_count; i++) {
-        if (field_find(sink->keys, sink->columns->children[i]->name, MATCH_EXACT) < 0) {
-            field_add(others, field_copy(sink->columns->children[i]));
-        }
-    }
+    g_autoptr(data_field) others = columns_but_keys(sink);
     if (others->child_count > 0) {
         g_autofree char *changes = for_each_column(sink, others, "{name} = weft_new.{name}", ", ");
         g_autofree char *rest =
@@ -465,6 +475,7 @@ weft_status sink_begin(table_sink *sink, const json_object *settings, weft_error
 
 weft_status sink_use_table(table_sink *sink, const json_object *table, const json_object *settings,
                            const data_field *columns, weft_error *err) {
+    sink->skips_keys = json_flag(settings, "upsertSettings.skipKeyWrites", false);
     g_autoptr(data_field) existing = NULL;
     TRY(prepare_table(sink, table, json_text(settings, "tableOption", ""), columns, &existing,
                       err));

@@ -23,6 +23,7 @@ struct table_sink {
     sink_describer *describe;
     bool records;   // Its statements go into the activity's details.
     bool is_staged; // Its rows come from files.
+    bool skips_keys; // An upsert leaves the keys of new rows to the table.
     bool makes_heap;
     bool committed;
 };

@@ -56,7 +56,7 @@ void flow_run_init(flow_run *run, const dataflow_request *request, flow_purpose 
                       .plan = plan_new(project),
                       .sinks = g_ptr_array_new(),
                       .sources = g_ptr_array_new()};
-    if (!run->scope && purpose != FLOW_INSPECT) {
+    if (!run->scope) {
         json_object *pipeline = plan_keep_json(run->plan, json_object_new_object());
         json_set(pipeline, "globalParameters", workspace_global_parameters(project));
         expr_bind(&run->own_scope, NULL, "pipeline", pipeline);

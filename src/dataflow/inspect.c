@@ -1,5 +1,6 @@
 // What can be said of a flow without reading data: for `weft check`, `weft explain` and `weft
 // init`.
+#include "database/database.h"
 #include "dataflow/ends/ends.h"
 
 #include <string.h>
@@ -66,6 +67,22 @@ static char *describe_mode(const flow_sink *sink) {
     return g_string_free(mode, FALSE);
 }
 
+// The statements and grants, if git tells which table they are for.
+static void explain_load(const flow_sink *sink, const data_field *columns, json_object *entry) {
+    flow_sink opened = *sink;
+    g_auto(weft_error) ignored = {0};
+    json_set_text(entry, "loadMethod", flow_load_method(sink->step));
+    if (flow_open_end(sink->step, true, &opened.end, &ignored) == WEFT_OK && opened.end.is_warehouse) {
+        const plan_end *to = opened.end.end;
+        flow_database_settings(&opened);
+        json_set_text(to->settings, "writeBehavior", sink->marks == 1U << ROW_INSERT ? "insert" : "upsert");
+        database_load load = {to->binding, to->table, to->settings, columns->child_count ? columns : NULL};
+        if (database_explain_load(sink->step->run->project, &load, sink->step->run->task, entry, &ignored)) {
+            error_clear(&ignored);
+        }
+    }
+}
+
 static json_object *explain_sink(const flow_run *run, const flow_sink *sink) {
     const flow_step *step = sink->step;
     const relation *rows = flow_named_rows(run->plan, sink->stream);
@@ -87,7 +104,7 @@ static json_object *explain_sink(const flow_run *run, const flow_sink *sink) {
     json_set_text(entry, "reason", route.reason);
     json_set_text(entry, "sql", sql);
     if (flow_is_warehouse(step)) {
-        json_set_text(entry, "loadMethod", flow_load_method(step));
+        explain_load(sink, rows->schema, entry);
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     json_set(entry, "steps", json_object_new_array());

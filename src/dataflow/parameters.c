@@ -101,6 +101,20 @@ static weft_status bind_functions(flow_graph *graph, weft_error *err) {
     return WEFT_OK;
 }
 
+static weft_status refuse_unknown(const flow_graph *graph, const json_object *given, weft_error *err) {
+    const flow_script *script = &graph->document.script;
+    JSON_EACH_MEMBER (member, given) {
+        bool is_declared = false;
+        for (size_t i = 0; i < script->parameter_count; i++) {
+            is_declared |= names_match(script->parameters[i].declaration->text, JSON_NAME(member), MATCH_ANY_CASE);
+        }
+        if (!is_declared) {
+            return error_set(err, WEFT_USAGE, "the flow has no parameter named '%s'", JSON_NAME(member));
+        }
+    }
+    return WEFT_OK;
+}
+
 weft_status flow_bind_parameters(flow_graph *graph, weft_error *err) {
     const dataflow_request *request = graph->run->request;
     const flow_script *script = &graph->document.script;
@@ -108,6 +122,7 @@ weft_status flow_bind_parameters(flow_graph *graph, weft_error *err) {
     const json_object *expressions = graph->caller
                                          ? json_path(graph->caller->entry, "flowlet.parameters")
                                          : json_path(request->activity, "dataflow.parameters");
+    TRY(refuse_unknown(graph, plain, err));
     TRY(bind_functions(graph, err));
     expression_parameter *parameters =
         ARENA_NEW(&graph->run->plan->memory, expression_parameter, script->parameter_count);

@@ -215,7 +215,7 @@ static weft_status bring_all(row_shape *shape, const plan_run *run, const source
         }
     }
     JSON_EACH_MEMBER (chosen, first ? run->plan->scan.types : NULL) {
-        if (source_count(run) == 1 &&
+        if (source_count(run) == 1 && !run->plan->scan.absent_is_null &&
             field_find(shape->brought, JSON_NAME(chosen), MATCH_EXACT) < 0) {
             return fail_missing(first, JSON_NAME(chosen), shape->brought, err);
         }

@@ -60,6 +60,7 @@ void json_shape_free(json_shape *shape) {
 
 typedef struct {
     const format_options *options;
+    bool types_nested; // Objects and arrays become structures and lists, and not text.
     arena memory;
 } survey;
 
@@ -96,7 +97,7 @@ static void observe(json_shape *shape, const json_token *token, int depth, surve
         return;
     }
     shape->stays_json |=
-        !state->options->infer || state->options->keep_json || depth > DEEPEST_TYPE;
+        !state->types_nested || state->options->keep_json || depth > DEEPEST_TYPE;
     if (!shape->stays_json && token->kind == TOKEN_ARRAY) {
         shape->element = shape->element ? shape->element : json_shape_new();
         JSON_EACH_TOKEN (item, token) {
@@ -181,7 +182,7 @@ static weft_status observe_rows(json_shape *shape, json_chunk *chunk, size_t lim
 weft_status json_shape_survey(json_shape *shape, json_chunk *chunk, size_t limit,
                               const format_options *options, bool *whole, weft_error *err) {
     json_chunk start = *chunk;
-    survey state = {options};
+    survey state = {options, options->infer || json_flag(options->settings, "typesNested", false)};
     weft_status status = observe_rows(shape, chunk, limit, &state, whole, err);
     arena_clear(&state.memory);
     start.tape = chunk->tape;

@@ -69,7 +69,7 @@ MUST_USE weft_status flow_write_aside(flow_sink *sink, const char *prefix, const
 // With validateSchema, fails unless `found` has each column of the step's projection, in its type.
 MUST_USE weft_status flow_validate_schema(const flow_step *step, const char *clause,
                                           const data_field *found, bool has_types, weft_error *err);
-MUST_USE weft_status flow_require_keys(const flow_sink *sink, weft_error *err);
+
 // The columns of the sink's partitionBy('key', 0, ...), which may be none.
 MUST_USE weft_status flow_partition_keys(const flow_sink *sink, GArray **out, weft_error *err);
 
@@ -78,6 +78,8 @@ typedef weft_status flow_sink_action(flow_sink *sink, weft_error *err);
 flow_sink_action files_sink_prepare, delta_sink_prepare, delta_sink_write, database_sink_prepare,
     database_sink_write;
 
+// Sets what a database's writer needs to know of the sink, but for its writeBehavior.
+void flow_database_settings(const flow_sink *sink);
 // How a warehouse's sink loads: "copy", "polybase" or "bulk".
 const char *flow_load_method(const flow_step *step);
 // Adds the settings that make a database's reader or writer go through staging.

@@ -162,18 +162,21 @@ static weft_status fill_cache(flow_step *step, flow_sink *sink, weft_error *err)
     return WEFT_OK;
 }
 
-weft_status flow_require_keys(const flow_sink *sink, weft_error *err) {
-    const char *const *keys = sink->end.plan->write.keys;
-    const script_node *place = flow_option_place(sink->step, "keys");
-    if (!keys) {
-        (void)script_error(err, WEFT_INVALID, place,
-                           "an update, upsert or delete needs key columns");
+// Other stores than Delta may have keys of their own.
+static weft_status check_keys(const flow_sink *sink, weft_error *err) {
+    const flow_step *step = sink->step;
+    const char *const *keys = plan_names(step->plan, json_member(step->options, "keys"));
+    const script_node *place = flow_option_place(step, "keys");
+    if (!(sink->marks & ~(1U << ROW_INSERT))) {
+        return WEFT_OK;
+    }
+    if (place == step->call && g_ascii_strcasecmp(json_text(step->options, "format", ""), "delta") == 0) {
+        (void)script_error(err, WEFT_INVALID, place, "an update, upsert or delete needs key columns");
         return error_hint(err, "name them, as in keys:['id']");
     }
-    for (; *keys; keys++) {
+    for (; keys && *keys && step->run->purpose != FLOW_INSPECT; keys++) {
         if (sink->stream->columns->len > 0 && flow_find_column(sink->stream->columns, *keys) < 0) {
-            return script_error(err, WEFT_INVALID, place,
-                                "the key '%s' is not among the sink's columns", *keys);
+            return script_error(err, WEFT_INVALID, place, "the key '%s' is not among the sink's columns", *keys);
         }
     }
     return WEFT_OK;
@@ -269,6 +272,7 @@ weft_status step_sink(flow_step *step, weft_error *err) {
     TRY(choose_rows(sink, err));
     sink->unmapped = flow_stream_copy(step->plan, sink->stream);
     TRY(choose_columns(sink, err));
+    TRY(check_keys(sink, err));
     advise_on_staging(step);
     // The sink keeps its own copy, over rows that have the unmapped columns too.
     step->stream = flow_stream_copy(step->plan, sink->stream);

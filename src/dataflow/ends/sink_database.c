@@ -28,10 +28,10 @@ static weft_status connect_to(const flow_sink *sink, database **out, weft_error 
     return engine_connect(sink->step->run->project, sink->end.end, sink->step->run->task, out, err);
 }
 
-weft_status database_sink_prepare(flow_sink *sink, weft_error *err) {
+void flow_database_settings(const flow_sink *sink) {
     const flow_step *step = sink->step;
     json_object *settings = sink->end.end->settings;
-    TRY(sink->marks & ~(1U << ROW_INSERT) ? flow_require_keys(sink, err) : WEFT_OK);
+    
     json_object *by_key = json_object_new_object();
     json_set(by_key, "keys", json_copy(json_member(step->options, "keys")));
     json_set_text(by_key, "interimSchemaName", json_text(step->options, "stagingSchemaName", NULL));
@@ -46,6 +46,11 @@ weft_status database_sink_prepare(flow_sink *sink, weft_error *err) {
         json_set_flag(settings, "useInterimTable", json_flag(step->options, "staged", false));
         flow_staging_settings(step, settings);
     }
+}
+
+weft_status database_sink_prepare(flow_sink *sink, weft_error *err) {
+    const flow_step *step = sink->step;
+    flow_database_settings(sink);
     if (!json_flag(step->options, "validateSchema", false) ||
         json_flag(step->options, "recreate", false)) {
         return WEFT_OK;
@@ -128,15 +133,35 @@ static weft_status write_in_transaction(flow_sink *sink, database *connection, i
     return database_commit(connection, err);
 }
 
+// Finds out whether an earlier attempt has committed this sink, and else gives the commit its key.
+static weft_status settle(flow_sink *sink, database *connection, bool *is_settled, weft_error *err) {
+    plan_write *write = &sink->end.plan->write;
+    const char *key = g_steal_pointer(&write->commit_key);
+    int64_t rows = 0;
+    if (!key || !database_keeps_keys(write->to.binding)) {
+        return WEFT_OK;
+    }
+    if (write->outcome_unknown || sink->step->run->sinks->len > 1) {
+        TRY(database_find_key(connection, key, is_settled, &rows, err));
+    }
+    sink->rows_written = *is_settled ? rows : 0;
+    write->outcome_unknown = false;
+    database_use_key(connection, key);
+    return WEFT_OK;
+}
+
 weft_status database_sink_write(flow_sink *sink, weft_error *err) {
     const flow_step *step = sink->step;
     bool is_read_again = (sink->marks & (sink->marks - 1)) != 0;
     TRY(is_read_again ? flow_share(step, sink->stream, err) : WEFT_OK);
     g_autoptr(database) connection = NULL;
     TRY(connect_to(sink, &connection, err));
+    bool is_settled = false;
+    TRY(settle(sink, connection, &is_settled, err));
     sink->end.plan->write.connection = connection;
     int64_t rejected = 0;
-    weft_status status = write_in_transaction(sink, connection, &rejected, err);
+    weft_status status = is_settled ? WEFT_OK : write_in_transaction(sink, connection, &rejected, err);
+    database_report(connection, sink->details);
     sink->rows_written = status == WEFT_OK ? sink->rows_written : 0;
     TRY(status);
     if (rejected == 0) {

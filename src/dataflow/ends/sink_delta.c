@@ -30,7 +30,10 @@ weft_status delta_sink_prepare(flow_sink *sink, weft_error *err) {
                                                           : PLAN_CHANGE;
     write->merge_schema |= json_flag(options, "mergeSchema", sink->end.is_stood_in);
     write->match = MATCH_ANY_CASE;
-    TRY(write->mode == PLAN_CHANGE ? flow_require_keys(sink, err) : WEFT_OK);
+    if (write->mode == PLAN_CHANGE && !write->keys && sink->end.is_stood_in) {
+        task_warn(sink->step->run->task, "'%s' names no keys, so its stand-in takes only new rows", sink->step->name);
+        write->mode = PLAN_APPEND;
+    }
     GArray *keys = NULL;
     TRY(flow_partition_keys(sink, &keys, err));
     const char **names = ARENA_NEW(&plan->memory, const char *, keys->len + 1);
@@ -60,9 +63,11 @@ weft_status delta_sink_write(flow_sink *sink, weft_error *err) {
     flow_stream *stream = sink->stream;
     if (sink->end.plan->write.mode == PLAN_CHANGE) {
         flow_set_column(sink->step, stream, "(mark)", stream->mark);
-    } else if (sink->marks & ~(INSERTS | UPSERTS)) { // An emptied table has nothing to change.
+    } else if (sink->marks & ~(INSERTS | UPSERTS)) { // There is nothing for them to match.
         flow_filter(plan, stream, flow_has_mark(plan, stream, INSERTS | UPSERTS));
     }
+    // An attempt that failed at a later sink has committed this one.
+    sink->end.plan->write.outcome_unknown |= sink->step->run->sinks->len > 1;
     TRY(flow_write_rows(sink, &sink->end, stream, err));
     if (maintain(sink, err) != WEFT_OK) { // Failing now would invite a retry of the write.
         task_warn(sink->step->run->task, "the table of '%s' is written, but not tidied: %s",

@@ -82,18 +82,28 @@ static weft_status read_table(flow_source *source, const relation **out, weft_er
 }
 
 // Where types are inferred, a declared column is still read as text, and converted as declared.
-static void keep_declared_as_text(const flow_source *source, const data_field *found) {
-    data_plan *plan = source->end->plan;
-    const script_node *output = script_clause(source->step->call, "output");
-    json_object *types = plan_keep_json(plan, json_object_new_object());
-    for (size_t i = 0; output && i < output->count; i++) {
-        int index = field_find(found, output->children[i]->text ? output->children[i]->text : "",
-                               MATCH_ANY_CASE);
-        if (index >= 0) {
-            json_set_text(types, found->children[index]->name, "string");
+// JSON's own numbers and booleans need not be.
+static void keep_declared_as_text(const flow_source *source, const data_field *declared) {
+    plan_scan *scan = &source->end->plan->scan;
+    json_object *types = plan_keep_json(source->end->plan, json_object_new_object());
+    bool is_json = format_named(scan->from.format) == &format_json;
+    for (size_t i = 0; i < declared->child_count; i++) {
+        type_kind kind = declared->children[i]->kind;
+        if (!is_json || kind >= TYPE_DECIMAL) {
+            json_set_text(types, declared->children[i]->name, "string");
         }
     }
-    plan->scan.types = types;
+    json_set_flag(scan->from.settings, "typesNested", true);
+    scan->types = types;
+    scan->absent_is_null = true;
+}
+
+// The structure in which a REST source declares its answer, or one of no members.
+static const data_field *declared_body(const flow_step *step) {
+    static const data_field none = {"", TYPE_STRUCT};
+    const data_field *declared = flow_declared_columns(step);
+    int body = field_find(declared, "body", MATCH_ANY_CASE);
+    return body >= 0 && declared->children[body]->kind == TYPE_STRUCT ? declared->children[body] : &none;
 }
 
 static weft_status read_files(flow_source *source, const relation **out, weft_error *err) {
@@ -116,17 +126,16 @@ static weft_status read_files(flow_source *source, const relation **out, weft_er
         *plan->projection.extras = (plan_extra){path_column, PLAN_STORE_PATH};
     }
     bool is_plain = storage_is_local(scan->from.store) && !scan->from.compression && !*path_column;
-    if (!scan->infer && !(is_plain && (is_text || format == &format_parquet))) {
+    if (scan->infer || format == &format_json || format == &format_xml) {
+        keep_declared_as_text(source, flow_declared_columns(step));
+    }
+    if (scan->infer || !is_plain || !(is_text || format == &format_parquet)) {
         return spool(source, out, err);
     }
     engine_survey survey = {0};
     weft_status status = engine_survey_scan(plan, step->run->task, &survey, err);
     g_autoptr(data_field) columns = survey.columns;
     TRY(status);
-    if (scan->infer) {
-        keep_declared_as_text(source, columns);
-        return spool(source, out, err);
-    }
     int64_t bytes = 0;
     for (guint i = 0; scan->entries && i < scan->entries->len; i++) {
         bytes += ((const storage_entry *)scan->entries->pdata[i])->size;
@@ -179,8 +188,16 @@ static weft_status read_end(flow_source *source, const relation **out, weft_erro
         describe_query(step, source->end);
         return spool(source, out, err);
     default:
+        keep_declared_as_text(source, declared_body(step));
         return spool(source, out, err);
     }
+}
+
+// Text that is declared as a structure, an array or a map is JSON.
+static flow_value parse_nested(const flow_step *step, flow_value value, const data_field *type) {
+    return value->type->kind == TYPE_STRING && field_is_nested(type)
+               ? flow_parse_documents(step, value, format_json.name, NULL, type)
+               : value;
 }
 
 // The first of the source's default formats that fits, for a column that has no format of its own.
@@ -191,7 +208,7 @@ static weft_status convert_declared(const flow_step *step, const script_node *de
                          : kind == TYPE_TIMESTAMP ? "timestampFormats"
                                                   : "";
     const char *const *formats = plan_names(step->plan, json_member(step->options, option));
-    TRY(flow_convert_to(step, declaration, value, out, err));
+    TRY(flow_convert_to(step, declaration, kind ? parse_nested(step, value, declaration->type) : value, out, err));
     if (!formats || declaration->format || value->type->kind != TYPE_STRING) {
         return WEFT_OK;
     }
@@ -272,6 +289,12 @@ weft_status flow_apply_projection(const flow_step *step, flow_stream *stream, bo
 
 // A REST source has the answer in one column.
 static void wrap_body(const flow_step *step, flow_stream *stream) {
+    const data_field *declared = declared_body(step);
+    for (guint i = 0; i < stream->columns->len; i++) {
+        expression_column *column = FLOW_COLUMN(stream, i);
+        int index = field_find(declared, column->name, MATCH_ANY_CASE);
+        column->value = index < 0 ? column->value : parse_nested(step, column->value, declared->children[index]);
+    }
     flow_value body = flow_whole_row(step->plan, stream);
     g_array_set_size(stream->columns, 0);
     flow_set_column(step, stream, "body", body);

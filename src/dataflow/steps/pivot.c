@@ -88,11 +88,15 @@ weft_status step_pivot(flow_step *step, weft_error *err) {
         bool is_null = !column_is_valid(&value->value, 0);
         TRY(expression_call(&plain, is_null ? "isNull" : "equals", (flow_value[]){key, value},
                             is_null ? 1 : 2, &scope.only_where, err));
+        flow_value rows = NULL;
+        TRY(expression_call(&scope, "count", NULL, 0, &rows, err));
         GArray *made = flow_columns_new(step->plan);
         TRY(flow_expand(step, scope, step->call, made, err));
         for (guint j = 0; j < made->len; j++) {
             expression_column column = g_array_index(made, expression_column, j);
             TRY(name_pivoted(step, value, &column, err));
+            // Where a group lacks the value, even a count is null.
+            column.value = flow_sql_call(step->plan, column.value->type, "CASE WHEN $1 > 0 THEN $2 END", FLOW_VALUES(rows, column.value));
             column.drifted = by->count == 1;
             g_array_insert_val(columns, by_value ? columns->len : key_count + j * (i + 1) + i,
                                column);

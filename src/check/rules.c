@@ -7,7 +7,8 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_JSON_SYNTAX] = {"json-syntax", CHECK_ERROR, "A definition is not JSON."},
     [RULE_EXPRESSION_SYNTAX] = {"expression-syntax", CHECK_ERROR, "An expression does not parse."},
     [RULE_M_SYNTAX] = {"m-syntax", CHECK_ERROR, "A dataflow or a `.pq` file does not parse."},
-    [RULE_SQL_SYNTAX] = {"sql-syntax", CHECK_ERROR, "T-SQL in an activity, a script or a database project does not parse."},
+    [RULE_SQL_SYNTAX] = {"sql-syntax", CHECK_ERROR,
+                         "T-SQL in an activity, a script or a database project does not parse."},
     [RULE_DATAFLOW_SYNTAX] = {"dataflow-syntax", CHECK_ERROR,
                               "A mapping data flow's script does not parse."},
     [RULE_INVALID_DEFINITION] =
@@ -100,7 +101,9 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_COPY] = {"unsupported-copy", CHECK_UNSUPPORTED,
                                "A Copy, Lookup or copy job needs a format or an option that weft "
                                "lacks, such as change capture."},
-    [RULE_UNSUPPORTED_SQL] = {"unsupported-sql", CHECK_UNSUPPORTED, "T-SQL has a statement, a clause or a function that the embedded database lacks."},
+    [RULE_UNSUPPORTED_SQL] =
+        {"unsupported-sql", CHECK_UNSUPPORTED,
+         "T-SQL has a statement, a clause or a function that the embedded database lacks."},
     [RULE_UNSUPPORTED_STEP] = {"unsupported-step", CHECK_UNSUPPORTED,
                                "A mapping data flow needs a transformation, a function, a format "
                                "or an option that weft lacks."},
@@ -110,7 +113,6 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_NOTEBOOK] =
         {"unsupported-notebook", CHECK_UNSUPPORTED,
          "A notebook or a Spark job needs a language, a magic command or a call that weft lacks."},
-    [RULE_UNSUPPORTED_ITEM] =
-        {"unsupported-item", CHECK_UNSUPPORTED,
-         "An item is a mapping data flow, or has a destination that weft lacks."},
+    [RULE_UNSUPPORTED_ITEM] = {"unsupported-item", CHECK_UNSUPPORTED,
+                               "An item has a destination that weft lacks."},
 };

@@ -14,7 +14,8 @@ typedef struct {
     struct flow_end *end; // Zeroed while no data is read.
     _Atomic int64_t rows_read;
     int64_t estimated_rows;
-    bool is_read_in_place; // Its files must outlast every sink that it feeds.
+    const char *checkpoint; // With enableCdc, how far it has read; else NULL.
+    bool is_read_in_place;  // Its files must outlast every sink that it feeds.
 } flow_source;
 
 // Rows between two steps. Every flow_value in it is an expression over `rows`.

@@ -48,18 +48,24 @@ static void bind_expression(flow_graph *graph, const json_object *value,
     const flow_step *caller = graph->caller;
     expression_scope outer = {caller ? &caller->graph->environment : &graph->environment};
     g_auto(weft_error) err = {0};
-    parameter->syntax = NULL;
+    parameter->may_lack_columns = true;
     if (!value || parse_value(graph->run->plan, value, &parameter->syntax, &err) != WEFT_OK) {
+        parameter->syntax = NULL;
         task_warn(graph->run->task,
                   "the parameter '%s' is null, because its value is no expression (%s); text needs "
                   "single quotes around it",
                   parameter->name, value ? err.message : "it is null");
-    } else if (expression_compile(&outer, parameter->syntax, &parameter->value, &err) != WEFT_OK &&
-               parameter->syntax->kind == SCRIPT_NAME) {
-        task_warn(graph->run->task,
-                  "the parameter '%s' has no quotes around its value, so it names the column '%s', "
-                  "and is null where there is none",
-                  parameter->name, parameter->syntax->text);
+        return;
+    }
+    flow_value constant = NULL;
+    if (expression_compile(&outer, parameter->syntax, &constant, &err) == WEFT_OK) {
+        parameter->value = constant;
+    } else if (err.code == WEFT_NOT_FOUND) {
+        task_warn(
+            graph->run->task,
+            "the value of the parameter '%s' has no quotes around it, so it refers to columns, "
+            "and is null in a stream that lacks them",
+            parameter->name);
     }
 }
 
@@ -101,15 +107,18 @@ static weft_status bind_functions(flow_graph *graph, weft_error *err) {
     return WEFT_OK;
 }
 
-static weft_status refuse_unknown(const flow_graph *graph, const json_object *given, weft_error *err) {
+static weft_status refuse_unknown(const flow_graph *graph, const json_object *given,
+                                  weft_error *err) {
     const flow_script *script = &graph->document.script;
     JSON_EACH_MEMBER (member, given) {
         bool is_declared = false;
         for (size_t i = 0; i < script->parameter_count; i++) {
-            is_declared |= names_match(script->parameters[i].declaration->text, JSON_NAME(member), MATCH_ANY_CASE);
+            is_declared |= names_match(script->parameters[i].declaration->text, JSON_NAME(member),
+                                       MATCH_ANY_CASE);
         }
         if (!is_declared) {
-            return error_set(err, WEFT_USAGE, "the flow has no parameter named '%s'", JSON_NAME(member));
+            return error_set(err, WEFT_USAGE, "the flow has no parameter named '%s'",
+                             JSON_NAME(member));
         }
     }
     return WEFT_OK;

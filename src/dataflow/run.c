@@ -64,6 +64,7 @@ static weft_status write_sinks(flow_run *run, weft_error *err) {
     TRY(err->code);
     for (guint i = 0; i < run->sources->len; i++) {
         const flow_source *source = run->sources->pdata[i];
+        TRY(flow_save_checkpoint(source, err));
         if (flow_finish_files(source, err) != WEFT_OK) {
             return error_context(
                 err, "after the sinks were written, while moving or deleting the files of '%s'",

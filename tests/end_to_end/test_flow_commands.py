@@ -27,21 +27,28 @@ def echoed(record):
         (expression("'@{pipeline().parameters.p}'"), "lower(city)"),
         (expression("@pipeline().parameters.p"), "oslo"),
         ("not valid", None),
+        ("absent", None),
     ],
 )
 def test_an_activity_s_parameter_is_evaluated_twice(factory, value, expected):
     factory.define(ECHO, rows=ROWS)
     record = factory.run_activity(parameters={"given": value, "n": 42})
     assert echoed(record) == [{"got": expected, "n": 42}]
-    assert bool(record["warnings"]) == (expected is None)
+    assert bool(record["warnings"]) == (expected in (None, "oslo"))
 
 
 def test_a_command_line_s_parameter_is_a_plain_value(factory):
     factory.define(ECHO, rows=ROWS)
-    assert echoed(factory.run("-p", "given=it's @x", "-p", "n=7")) == [{"got": "it's @x", "n": 7}] * 2
-    assert "is of type integer" in factory.weft.fails("run", "flow", "--preview=out", "-pn=x", status=2)
-    assert "no parameter named 'z'" in factory.weft.fails("run", "flow", "-pz=1", status=2)
-    assert "no parameter named 'z'" in factory.weft.fails("run", "flow", "--preview=out", "-pz=1", status=2)
+    assert (
+        echoed(factory.run("-p", "given=it's @x", "-p", "n=7")) == [{"got": "it's @x", "n": 7}] * 2
+    )
+    assert "is of type integer" in factory.weft.fails(
+        "run", "flow", "--preview=out", "-p", "n=x", status=2
+    )
+    assert "no parameter named 'z'" in factory.weft.fails("run", "flow", "-p", "z=1", status=2)
+    assert "no parameter named 'z'" in factory.weft.fails(
+        "run", "flow", "--preview=out", "-p", "z=1", status=2
+    )
 
 
 def test_dataset_parameters(factory):
@@ -98,7 +105,10 @@ FAULTS = {
     "a split(id > 1) ~> b": ("invalid-definition", "names 0 streams"),
     "a foldDown(unroll(id), mapColumn(id)) ~> b": ("invalid-definition", "not an array"),
     "a cast(output(id)) ~> b": ("invalid-definition", "'as' and a type"),
-    "a sink(format: 'delta', updateable: true) ~> b": ("invalid-definition", "needs key columns"),
+    "a sink(format: 'delta', insertable: false, updateable: true) ~> b": (
+        "invalid-definition",
+        "needs key columns",
+    ),
     "a sink(format: 'cdm') ~> b": ("unsupported-step", "Common Data Model"),
     "a select(mapColumn(id, k = id), skipDuplicateMapInputs: true) ~> b": ("dropped-data", "'k'"),
 }
@@ -169,5 +179,9 @@ def test_explain_reads_no_data(factory):
         top sink({CSV}, truncate: true) ~> out
     """)
     (plan,) = factory.weft.json("explain", "flow")["plans"]
-    assert (plan["route"], plan["mode"], "max(" in plan["sql"]) == ("duckdb", "truncate, insert", True)
+    assert (plan["route"], plan["mode"], "max(" in plan["sql"]) == (
+        "duckdb",
+        "truncate, insert",
+        True,
+    )
     assert [step["step"] for step in plan["steps"]] == ["rows", "top", "out"]

@@ -162,7 +162,9 @@ def database_sink(factory, binding, options, kind="AzureSqlDatabase", **entry):
 
 
 def test_marks_and_scripts_share_one_transaction(factory, postgres):
-    postgres("CREATE TABLE target (id int PRIMARY KEY, city text, qty int); CREATE TABLE log (n int)")
+    postgres(
+        "CREATE TABLE target (id int PRIMARY KEY, city text, qty int); CREATE TABLE log (n int)"
+    )
     postgres("INSERT INTO target VALUES (1, 'old', 0), (2, 'old', 0), (5, 'old', 0)")
     before = postgres("SELECT * FROM target ORDER BY id")
     scripts = "preSQLs: ['INSERT INTO log VALUES (0)'], postSQLs: ['INSERT INTO log SELECT {}']"
@@ -324,3 +326,23 @@ def test_a_source_with_no_file(factory):
     assert "ignoreNoFilesFound" in factory.fails()
     factory.define(script.format(f"{CSV}, ignoreNoFilesFound: true", DELTA))
     assert factory.run()["output"]["runStatus"]["metrics"] == {}
+
+
+def test_change_capture_reads_only_what_is_new(factory):
+    sql = "CREATE TABLE target (id int); INSERT target VALUES (1), (2)"
+    service = factory.service("db", "AzureSqlDatabase", **embedded(factory, sql))
+    factory.write("in/a.csv", "id\n10\n")
+    os.utime(factory.files / "in/a.csv", (1e9, 1e9))
+    script = f"""
+        source(tableName: 'target', enableCdc: true, mode: 'read', waterMarkColumn: 'id') ~> rows
+        source(output(id as integer), {CSV}, folderPath: 'in', enableCdc: true) ~> files
+        rows, files union(byName: true) ~> both
+        both sink({DELTA}) ~> out
+    """
+    factory.define(script, rows=service)
+    factory.run()
+    assert factory.run()["output"]["runStatus"]["metrics"] == {}
+    factory.weft("sql", "--on", "db", "INSERT target VALUES (3)")
+    factory.write("in/b.csv", "id\n20\n")
+    factory.run()
+    assert [row["id"] for row in table_rows(factory.files / "table", "id")] == [1, 2, 3, 10, 20]

@@ -26,7 +26,8 @@ static const char source_options[] = SOURCE FILES TABLES REST
     "wildcardPaths partitionRootPath fileList rowUrlColumn modifiedAfter modifiedBefore moveFiles "
     "purgeFiles skipLines multiLineRow sheetName sheetIndex range firstRowAsHeader validationMode "
     "namespaces namespacePrefixes versionAsOf timestampAsOf query isolationLevel procedureName "
-    "inputs resultSet partitionColumn body requestBody paginationRules responseFormat";
+    "inputs resultSet partitionColumn body requestBody paginationRules responseFormat enableCdc "
+    "mode skipInitialLoad waterMarkColumn";
 static const char sink_options[] = SINK FILES TABLES REST
     "partitionFileNames filePattern rowUrlColumn rowFolderUrlColumn quoteAll mergeSchema overwrite "
     "autoCompact optimizedWrite vacuum preSQLs postSQLs skipKeyWrites allowCopyCommand stageInsert "
@@ -323,6 +324,7 @@ static weft_status open_stand_in(const flow_step *step, bool is_sink, flow_end *
 static void begin_end(const flow_step *step, bool is_sink, flow_end *out) {
     data_plan *plan =
         plan_keep(step->plan, plan_new(step->run->project), (GDestroyNotify)plan_free);
+    plan->scan.from.place = is_sink ? PLAN_RELATION : PLAN_FILES;
     *out = (flow_end){plan, is_sink ? &plan->write.to : &plan->scan.from};
 }
 

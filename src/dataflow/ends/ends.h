@@ -42,6 +42,13 @@ MUST_USE weft_status flow_select_files(const flow_step *step, const flow_end *en
 // Moves or deletes the files that a source has read.
 MUST_USE weft_status flow_finish_files(const flow_source *source, weft_error *err);
 
+// --- changes.c ---
+
+// Each leaves a source only what is past its checkpoint, and sets the next one.
+void flow_keep_new_files(flow_source *source);
+MUST_USE weft_status flow_keep_new_rows(flow_source *source, flow_stream *stream, weft_error *err);
+MUST_USE weft_status flow_save_checkpoint(const flow_source *source, weft_error *err);
+
 // --- sink.c ---
 
 typedef struct {

@@ -103,7 +103,12 @@ static const data_field *declared_body(const flow_step *step) {
     static const data_field none = {"", TYPE_STRUCT};
     const data_field *declared = flow_declared_columns(step);
     int body = field_find(declared, "body", MATCH_ANY_CASE);
-    return body >= 0 && declared->children[body]->kind == TYPE_STRUCT ? declared->children[body] : &none;
+    return body >= 0 && declared->children[body]->kind == TYPE_STRUCT ? declared->children[body]
+                                                                      : &none;
+}
+
+static bool follows_changes(const flow_source *source) {
+    return !source->end->is_stood_in && json_flag(source->step->options, "enableCdc", false);
 }
 
 static weft_status read_files(flow_source *source, const relation **out, weft_error *err) {
@@ -111,6 +116,9 @@ static weft_status read_files(flow_source *source, const relation **out, weft_er
     data_plan *plan = source->end->plan;
     plan_scan *scan = &plan->scan;
     TRY(source->end->is_stood_in ? WEFT_OK : flow_select_files(step, source->end, err));
+    if (follows_changes(source)) {
+        flow_keep_new_files(source);
+    }
     if (scan->entries && scan->entries->len == 0) {
         *out = scan_in_place(source, &(data_field){0}, 0);
         return WEFT_OK;
@@ -208,7 +216,8 @@ static weft_status convert_declared(const flow_step *step, const script_node *de
                          : kind == TYPE_TIMESTAMP ? "timestampFormats"
                                                   : "";
     const char *const *formats = plan_names(step->plan, json_member(step->options, option));
-    TRY(flow_convert_to(step, declaration, kind ? parse_nested(step, value, declaration->type) : value, out, err));
+    TRY(flow_convert_to(step, declaration,
+                        kind ? parse_nested(step, value, declaration->type) : value, out, err));
     if (!formats || declaration->format || value->type->kind != TYPE_STRING) {
         return WEFT_OK;
     }
@@ -293,7 +302,8 @@ static void wrap_body(const flow_step *step, flow_stream *stream) {
     for (guint i = 0; i < stream->columns->len; i++) {
         expression_column *column = FLOW_COLUMN(stream, i);
         int index = field_find(declared, column->name, MATCH_ANY_CASE);
-        column->value = index < 0 ? column->value : parse_nested(step, column->value, declared->children[index]);
+        column->value = index < 0 ? column->value
+                                  : parse_nested(step, column->value, declared->children[index]);
     }
     flow_value body = flow_whole_row(step->plan, stream);
     g_array_set_size(stream->columns, 0);
@@ -325,6 +335,9 @@ static weft_status read_source(flow_source *source, flow_stream *stream, weft_er
                          format != &format_xml;
         TRY(flow_validate_schema(step, "output", by_position ? NULL : schema, has_types, err));
     }
+    TRY(end->place != PLAN_FILES && follows_changes(source)
+            ? flow_keep_new_rows(source, stream, err)
+            : WEFT_OK);
     stream->is_costly = source->is_read_in_place && (is_text || !storage_is_local(end->store));
     return flow_apply_projection(step, stream, by_position, err);
 }

@@ -46,6 +46,11 @@ static weft_status compile_parameter(const compiler *state, const script_node *n
     inner.input_count = 0;
     *out = found->value ? found->value : expression_null(state->plan, expression_type(TYPE_NULL));
     if (!found->value && found->syntax && compile_value(&inner, found->syntax, out) != WEFT_OK) {
+        if (state->err->code == WEFT_NOT_FOUND && found->may_lack_columns) {
+            error_clear(state->err);
+            *out = expression_null(state->plan, found->type);
+            return WEFT_OK;
+        }
         if (state->err->code != WEFT_LIMIT) {
             error_context(state->err, "in the value of the parameter '%s'", found->name);
         }

@@ -23,6 +23,7 @@ typedef struct {
     const data_field *type; // The value is converted to it; NULL or TYPE_NULL takes it as it is.
     const relation_expression *value; // A constant; or, if this is NULL,
     const script_node *syntax;        // compiled where it is used; if both are NULL, it is null.
+    bool may_lack_columns; // Where `syntax` names a column that is not there, it is null.
 } expression_parameter;
 
 typedef struct {

@@ -1,5 +1,6 @@
 // The connections that activities reach, and the stand-in that would suit each unbound one.
 #include "base/secret.h"
+#include "base/utf8.h"
 #include "check/checker.h"
 
 #include <string.h>
@@ -64,10 +65,35 @@ static void report_connection(checker *check, const workspace_connection *connec
     check_say_unbound(check, place, connection->name, subject, stand_in);
 }
 
+static bool script_defines_procedures(const char *path) {
+    g_autofree char *text = NULL;
+    g_auto(weft_error) left_to_the_run = {0};
+    return text_read_file(path, &text, &left_to_the_run) != WEFT_OK || strcasestr(text, "PROC") ||
+           strstr(text, ":r ");
+}
+
+static bool may_have_procedures(const checker *check, const json_object *binding) {
+    bool may = json_member(binding, "project");
+    JSON_EACH_ITEM (script, json_member(binding, "setup")) {
+        may = may || script_defines_procedures(json_object_get_string(script));
+    }
+    JSON_EACH_ITEM (step, workspace_setting(check->project, "setup")) {
+        may = may || !json_member(step, "copy");
+    }
+    return may;
+}
+
 // Reports what the connection's binding lacks for an activity, which may be NULL.
 static void check_binding(checker *check, const workspace_connection *connection,
                           const json_object *place, const check_activity *calling) {
     const char *type = json_text(connection->binding, "type", "");
+    if (strcmp(type, "embedded") == 0 && calling &&
+        !may_have_procedures(check, connection->binding)) {
+        check_say(check, RULE_UNSUPPORTED_BINDING, place,
+                  "'%s' calls a stored procedure, and nothing defines any in the database of '%s'; "
+                  "give it a \"project\" or \"setup\" scripts in weft.json",
+                  calling->name, connection->name);
+    }
     if (strcmp(type, "tables") == 0 && calling) {
         check_say(
             check, RULE_UNSUPPORTED_BINDING, place,

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.parquet_files import read_with_deltalake
 from tests.support.pipelines import last, outbox
 from tests.support.program import SHARED
-from tests.support.tables import read_with_deltalake
 
 CHANGE = """UPDATE dbo.Sales SET Amount = 1, ChangedAt = '2026-03-01' WHERE Id = 1;
 INSERT dbo.Sales (Product, Amount, ChangedAt) VALUES (N'Un', 2, '2026-03-02');"""

@@ -125,9 +125,13 @@ def test_a_factory_runs_on_samples_of_its_declared_schemas(weft, factory):
     assert sample.read_text().replace('"', "").startswith("Id;Sold at;a]b\n1;2025-01-01")
     copied = pq.read_table(factory / ".weft/stores/lake/out/c.parquet")
     assert copied.column("Id").to_pylist() == [1, 2, 3]
-    assert (factory / "sql/erp.sql").read_text().startswith(
-        "CREATE TABLE [dbo].[Sales] (\n"
-        "    [Id] int,\n    [Sold at] datetime2,\n    [a]]b] nvarchar(4000)\n);\n"
+    assert (
+        (factory / "sql/erp.sql")
+        .read_text()
+        .startswith(
+            "CREATE TABLE [dbo].[Sales] (\n"
+            "    [Id] int,\n    [Sold at] datetime2,\n    [a]]b] nvarchar(4000)\n);\n"
+        )
     )
     assert weft.json("check")["findings"] == []
 
@@ -294,7 +298,7 @@ def test_a_file_whose_existence_is_the_question_gets_no_sample(weft):
     assert not list(weft.folder.rglob("*.csv"))
 
 
-def test_a_pipeline_that_needs_a_real_database_is_not_suggested(weft):
+def test_a_pipeline_that_needs_an_undefined_procedure_is_not_suggested(weft):
     service(weft.folder, "db", "AzureSqlDatabase")
     call = activity(
         "log",

@@ -121,3 +121,12 @@ def test_a_warehouse_minds_case_and_may_view_a_table_that_comes_later(weft, ware
     assert "people" in warehouse.fails("SELECT * FROM dbo.Names", on="Gold")
     weft("copy", "people.csv", "Lake.Lakehouse/Tables/people")
     assert warehouse("SELECT * FROM dbo.Names", on="Gold") == [("ada",)]
+
+
+def test_a_table_that_weft_cannot_create_costs_only_itself(warehouse, project):
+    odd = "CREATE TABLE Odd (Id int REFERENCES Customers (Id), At geography)\nGO\n"
+    (project / "Odd.sql").write_text(odd + "CREATE INDEX ById ON Odd (Id)")
+    assert warehouse("SELECT COUNT(*) FROM Sold", on="Shop") == [(2,)]
+    assert "geography" in warehouse.fails("SELECT * FROM dbo.Odd", on="Shop")
+    (project / "e/Orders.sql").write_text(ORDERS.format("At geography,", "decimal(9, 2)"))
+    assert "Orders.sql:1" in warehouse.fails("SELECT 1", on="Shop")

@@ -7,8 +7,9 @@ typedef struct {
     statement_run *run;
     const deploy_project *project;
     const json_object *earlier;
-    GHashTable *fresh; // The keys of the tables that this deployment creates.
-    GPtrArray *kept;   // Of kept_table.
+    GHashTable *fresh;     // The keys of the tables that it creates, to any that they replace.
+    json_object *left_out; // Keys of what weft cannot create, to the reason.
+    GPtrArray *kept;       // Of kept_table.
 } deployment;
 
 weft_status deploy_run(warehouse_session *session, const tsql_statement *syntax, weft_error *err) {
@@ -66,7 +67,7 @@ static weft_status set_changed_tables_aside(deployment *self, weft_error *err) {
         }
         const catalog_object *table = find_object(self, &step->syntax->name);
         if (!table || has_changed(self, step->key)) {
-            g_hash_table_add(self->fresh, (char *)step->key);
+            g_hash_table_insert(self->fresh, (char *)step->key, (void *)table);
         }
         if (table && table->kind == CATALOG_TABLE && has_changed(self, step->key)) {
             kept_table *kept = NULL;
@@ -154,11 +155,41 @@ static weft_status restore_rows(deployment *self, weft_error *err) {
     return WEFT_OK;
 }
 
+static bool needs_left_out(const deployment *self, const deploy_step *step) {
+    const tsql_statement *syntax = step->syntax;
+    const tsql_name *other = step->stage == STAGE_FOREIGN_KEY
+                                 ? &syntax->table->constraints->references
+                             : syntax->kind == TSQL_GRANT          ? &syntax->name
+                             : syntax->kind == TSQL_CREATE_TRIGGER ? &syntax->other_name
+                                                                   : NULL;
+    return (step->key && json_member(self->left_out, step->key)) ||
+           (other && other->object && json_member(self->left_out, key_of(self, other)));
+}
+
+// One table of a type that weft lacks should not cost a project all the rest. A part of a table is
+// never left out, nor a table that has rows to keep.
+static bool leave_out(const deployment *self, const deploy_step *step, weft_error *err) {
+    bool was_there = step->key && g_hash_table_lookup(self->fresh, step->key);
+    if (err->code != WEFT_UNSUPPORTED || step->stage == STAGE_TABLE_PART ||
+        step->stage == STAGE_FOREIGN_KEY || step->syntax->kind == TSQL_CREATE_TRIGGER ||
+        was_there) {
+        return false;
+    }
+    const char *reason = statement_print(self->run, "%s:%d is left out: %s", step->file,
+                                         step->syntax->place.line, err->message);
+    task_warn(self->run->session->task, "%s", reason);
+    if (step->key) {
+        json_set_text(self->left_out, step->key, reason);
+    }
+    error_clear(err);
+    return true;
+}
+
 weft_status deploy_apply(statement_run *run, const deploy_project *project,
-                         const json_object *earlier, weft_error *err) {
+                         const json_object *earlier, json_object *left_out, weft_error *err) {
     g_autoptr(GHashTable) fresh = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    deployment self = {run, project, earlier, fresh, kept};
+    deployment self = {run, project, earlier, fresh, left_out, kept};
     TRY(drop_removed(&self, err));
     TRY(set_changed_tables_aside(&self, err));
     for (guint i = 0; i < project->steps->len; i++) {
@@ -166,16 +197,11 @@ weft_status deploy_apply(statement_run *run, const deploy_project *project,
         bool needs_rows = step->stage == STAGE_FOREIGN_KEY || step->stage == STAGE_REST ||
                           step->syntax->kind == TSQL_CREATE_TRIGGER;
         TRY(needs_rows ? restore_rows(&self, err) : WEFT_OK);
-        if (apply_step(&self, step, err) == WEFT_OK) {
-            continue;
-        }
-        error_at(err, step->file, step->syntax->place.line, 0);
-        if (err->code != WEFT_UNSUPPORTED || step->stage != STAGE_REST) {
+        if (!needs_left_out(&self, step) && apply_step(&self, step, err) != WEFT_OK &&
+            !leave_out(&self, step, err)) {
+            error_at(err, step->file, step->syntax->place.line, 0);
             return error_present(err);
         }
-        task_warn(run->session->task, "%s:%d is left out: %s", step->file, step->syntax->place.line,
-                  err->message);
-        error_clear(err);
     }
     return restore_rows(&self, err);
 }

@@ -2,10 +2,12 @@
 #include "warehouse/deploy/internal.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-// Its details: the project's `fingerprint` and `definitions`, and `isReady` once setup has run.
+// Its details: the project's `fingerprint`, `definitions` and `leftOut`, and `isReady` once setup
+// has run.
 static const char NOTE[] = "deployment";
 enum { LOCK_PAUSE_MICROSECONDS = 10 * 1000 };
 
@@ -42,7 +44,9 @@ static weft_status apply_and_note(statement_run *run, const deploy_project *proj
     g_autoptr(procedure_frame) frame = frame_begin(session, NULL);
     TRY(store_begin(session->store, false, err));
     session->transaction_count = 1;
-    TRY(deploy_apply(run, project, json_member(note, "definitions"), err));
+    json_set(note, "leftOut", json_object_new_object());
+    TRY(deploy_apply(run, project, json_member(note, "definitions"), json_member(note, "leftOut"),
+                     err));
     session->transaction_count = 0;
     json_set(note, "definitions", json_copy(project->definitions));
     json_set_text(note, "fingerprint", NULL);
@@ -107,6 +111,20 @@ static weft_status bring_up_to_date(warehouse_session *session, weft_error *err)
     TRY(run_setup(run, err));
     json_set_flag(note, "isReady", true);
     return put_note(run, note, err);
+}
+
+void deploy_explain_absence(const warehouse_session *session, weft_error *err) {
+    const catalog_object *note = catalog_find(session->store, CATALOG_NOTE, NULL, NOTE);
+    g_autofree char *message = g_utf8_strdown(err->message, -1);
+    JSON_EACH_MEMBER (object, note ? json_member(note->details, "leftOut") : NULL) {
+        const char *name = strchr(JSON_NAME(object), '.') + 1;
+        g_autofree char *qualified = g_strconcat(strchr(JSON_NAME(object), ' ') + 1, "'", NULL);
+        g_autofree char *bare = g_strconcat("'", name, "'", NULL);
+        if (strstr(message, qualified) || strstr(message, bare)) {
+            err->code = WEFT_UNSUPPORTED;
+            error_context(err, "because %s", json_object_get_string(JSON_VALUE(object)));
+        }
+    }
 }
 
 // One lock serves all of a data folder, since a database's views may open another database.

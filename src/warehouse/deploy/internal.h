@@ -56,8 +56,10 @@ void deploy_project_clear(deploy_project *project);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(deploy_project, deploy_project_clear)
 
 // apply.c: in the open transaction. `earlier` holds the definitions that were deployed last.
+// It adds to `left_out` the key of each object that weft cannot create, with the reason.
 MUST_USE weft_status deploy_apply(statement_run *run, const deploy_project *project,
-                                  const json_object *earlier, weft_error *err);
+                                  const json_object *earlier, json_object *left_out,
+                                  weft_error *err);
 // Runs one statement, and leaves the transaction to the caller.
 MUST_USE weft_status deploy_run(warehouse_session *session, const tsql_statement *syntax,
                                 weft_error *err);

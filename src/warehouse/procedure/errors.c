@@ -1,4 +1,5 @@
 // What an error ends: its statement, its procedure or its batch. THROW and RAISERROR.
+#include "warehouse/deploy/deploy.h"
 #include "warehouse/procedure/procedure.h"
 
 #include <string.h>
@@ -63,6 +64,9 @@ void error_settle(warehouse_session *session, const tsql_statement *statement, w
     }
     if (frame->file) {
         error_at(err, frame->file, statement->place.line, 0);
+    }
+    if (err->server.number == 208 || err->server.number == 2812 || err->server.number == 4121) {
+        deploy_explain_absence(session, err);
     }
     state->failed_depth = frame->base.depth;
     state->is_failing = true;

@@ -194,9 +194,11 @@ static weft_status check_attribute(const xml_layout *layout, size_t index, weft_
                            "Row tag omission (empty row tag name) cannot be used with "
                            "attribute-centric FOR XML serialization.");
     }
-    for (size_t i = index;
-         i-- > 0 && shared_elements(layout->columns[i].elements, column->elements) == depth;) {
+    for (size_t i = index; i-- > 0;) {
         const xml_column *other = &layout->columns[i];
+        if (shared_elements(other->elements, column->elements) < depth) {
+            break;
+        }
         if (!other->attribute || other->elements->len > depth) {
             return QUERY_ERROR(err, 6852,
                                "Attribute-centric column '@%s' must not come after a "

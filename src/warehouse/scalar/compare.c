@@ -28,8 +28,12 @@ term *term_trimmed(statement_run *run, term *value) {
     if (type_is_padded(value->type) || value->traits & TEXT_IS_TRIMMED) {
         return value;
     }
+    // DuckDB's rtrim is slow even where it finds nothing.
+    const char *sql = term_is_simple(value)
+                          ? "(CASE WHEN suffix($1, ' ') THEN rtrim($1, ' ') ELSE $1 END)"
+                          : "rtrim($1, ' ')";
     return term_make(run, (scalar_term){.type = value->type,
-                                        .sql = "rtrim($1, ' ')",
+                                        .sql = sql,
                                         .compute = compute_trim,
                                         .traits = value->traits | TEXT_IS_TRIMMED,
                                         OPERANDS(value)});
@@ -115,9 +119,10 @@ static term *constant_as(statement_run *run, term *constant, tsql_type common, t
     tsql_value wide = {common};
     tsql_value narrowed = {narrow};
     tsql_value back = {common};
-    bool is_lossless = type_is_exact(common) ? type_is_exact(narrow)
-                                             : narrow.kind == TSQL_TYPE_DATE ||
-                                                   (narrow.kind == common.kind && !type_is_real(narrow));
+    bool is_lossless = type_is_exact(common)
+                           ? type_is_exact(narrow)
+                           : narrow.kind == TSQL_TYPE_DATE ||
+                                 (narrow.kind == common.kind && !type_is_real(narrow));
     if (!is_lossless || !term_is_known(constant) ||
         value_cast(run, constant->value, NO_STYLE, run->memory, &wide, &ignored) != WEFT_OK ||
         value_cast(run, wide, NO_STYLE, run->memory, &narrowed, &ignored) != WEFT_OK ||
@@ -151,8 +156,9 @@ static weft_status unify(statement_run *run, const char *operation, term **sides
         return WEFT_OK;
     }
     if (common.kind == TSQL_TYPE_XML) {
-        return REFUSE(err, 305, "The XML data type cannot be compared or sorted, except when using "
-                                "the IS NULL operator.");
+        return REFUSE(err, 305,
+                      "The XML data type cannot be compared or sorted, except when using "
+                      "the IS NULL operator.");
     }
     for (size_t i = 0; i < 2 && common.kind > TSQL_TYPE_GUID; i++) {
         term *narrowed = constant_as(run, sides[i], common, sides[!i]->type);
@@ -182,8 +188,9 @@ weft_status term_comparable(statement_run *run, const char *operation, term **le
 static weft_status compute_compare(const row_call *call) {
     const tsql_value *in = call->in;
     int order = in[0].is_null || in[1].is_null ? in[1].is_null - in[0].is_null
-                : type_is_scaled(in[0].type) || type_is_scaled(in[1].type) ? exact_order(exact_of(in[0]), exact_of(in[1]))
-                                               : key_order(in[0], in[1]);
+                : type_is_scaled(in[0].type) || type_is_scaled(in[1].type)
+                    ? exact_order(exact_of(in[0]), exact_of(in[1]))
+                    : key_order(in[0], in[1]);
     return give_integer(call, call->self->option >> (order + 1) & 1);
 }
 
@@ -210,6 +217,13 @@ static weft_status compute_not(const row_call *call) {
 }
 
 term *term_not(statement_run *run, term *condition) {
+    // DuckDB has a faster way for NOT LIKE than for the NOT of a LIKE.
+    if (condition->reads_rows && g_strcmp0(condition->sql, "($1 LIKE $2)") == 0) {
+        scalar_term *opposite = term_copy(run, condition);
+        opposite->sql = "($1 NOT LIKE $2)";
+        opposite->compute = NULL;
+        return opposite;
+    }
     return term_make(run, (scalar_term){.type = SQL_TYPE(BIT),
                                         .sql = "(NOT $1)",
                                         .compute = compute_not,
@@ -253,10 +267,9 @@ weft_status term_in_list(statement_run *run, term **values, size_t count, term *
     for (size_t i = 1; i < count; i++) {
         TRY(term_compare(run, "=", values[0], values[i], &keys[i - 1], err));
     }
-    *out = term_make(run, (scalar_term){.type = SQL_TYPE(BIT),
-                                        .kind = TERM_OR,
-                                        .count = count - 1,
-                                        .arguments = keys});
+    *out = term_make(
+        run, (scalar_term){
+                 .type = SQL_TYPE(BIT), .kind = TERM_OR, .count = count - 1, .arguments = keys});
     return WEFT_OK;
 }
 

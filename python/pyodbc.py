@@ -17,6 +17,8 @@ threadsafety = 1
 pooling = False
 Binary = bytes
 BinaryNull = None
+NUMBER, STRING, DATETIME, BINARY = float, str, datetime.datetime, bytearray
+SQL_DECIMAL, SQL_INTEGER, SQL_BIGINT, SQL_DOUBLE = 3, 4, -5, 8
 SQL_CHAR, SQL_VARCHAR, SQL_WCHAR, SQL_WVARCHAR = 1, 12, -8, -9
 
 

@@ -238,11 +238,12 @@ def furnish(document: Json) -> None:
 
         clock.fix(state.request["now"])
     resources = f"{state.request['folder']}/Resources/builtin"
-    if os.path.isdir(resources):
-        import shutil
+    for source, target in [(resources, "builtin"), (document.get("modules") or "", ".")]:
+        if os.path.isdir(source):
+            import shutil
 
-        shutil.copytree(resources, "builtin")  # What a notebook writes there must not reach git.
-    sys.path += filter(None, [os.getcwd(), document.get("modules")])
+            shutil.copytree(source, target, dirs_exist_ok=True)  # Nothing is written into git.
+    sys.path.append(os.getcwd())
     for mount in document.get("mounts") or []:
         notebookutils.fs.mount(mount["source"], mount["mountPoint"])
 

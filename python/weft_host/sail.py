@@ -5,6 +5,7 @@ use of a name, and a table is saved by its path.
 """
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -57,6 +58,7 @@ def take_path(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def open_session() -> Any:
+    os.environ.setdefault("RUST_LOG", "error")
     from pysail.spark import SparkConnectServer
     from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
     from pyspark.sql.connect.session import SparkSession

@@ -16,12 +16,11 @@ from weft_host.link import ask
 # Sizes and pools mean nothing on one machine, and Microsoft's own settings nothing to Apache Spark.
 WITHOUT_EFFECT = re.compile(
     r"livy\.|spark\.(dynamicAllocation|executor|autotune|synapse|microsoft|ms|fabric|native|yarn)\."
-    r"|spark\.driver\.(memory|cores)"
+    r"|spark\.(driver\.(memory|cores)|master|app\.name|livy|advise)"
 )
 # What Spark reads only as it starts. A notebook that sets one gets a Spark of its own.
 FIXED_AT_START = re.compile(
-    r"spark\.(?!sql\.|databricks\.)(jars|driver|hadoop|serializer|kryo|rpc|task|memory|default|"
-    r"shuffle|io|files|network|python|executorEnv)|spark\.sql\.(extensions|catalogImpl|warehouse)"
+    r"spark\.(?!sql\.|databricks\.)|spark\.sql\.(extensions|catalogImplementation|warehouse)"
 )
 
 _session: Any = None

@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -139,10 +140,14 @@ int notebook_guard(int argc, char **argv) {
     if (argc < 6 || !strstr(argv[2], "/weft-python-")) {
         return GUARD_REFUSED;
     }
-    // Under another name and in another session, it outlives whatever kills weft.
+    // Under another name and in another process group, it outlives whatever kills weft.
     prctl(PR_SET_NAME, "notebook-guard");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    setsid();
+    setpgid(0, 0);
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal >= 0) { // A prompt would wait for ever.
+        ioctl(terminal, TIOCNOTTY);
+    }
     int status = supervise(argv[2], argv[3], argv + 4);
     nftw(argv[2], remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     _exit(status);

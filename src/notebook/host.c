@@ -142,6 +142,8 @@ static GStrv child_environment(const notebook_host *host, bool offline) {
         variables = g_environ_setenv(variables, "WEFT_SPARK_JARS", host->options.jars, TRUE);
     }
     variables = g_environ_setenv(variables, "WEFT_SCRATCH", host->scratch, TRUE);
+    // Packages are installed uncompiled, and would otherwise be compiled again at each start.
+    variables = g_environ_unsetenv(variables, "PYTHONDONTWRITEBYTECODE");
     variables = g_environ_setenv(variables, "PYTHONUTF8", "1", TRUE);
     return g_environ_setenv(variables, "TZ", "UTC", TRUE);
 }
@@ -151,7 +153,8 @@ static weft_status spawn(notebook_host *host, weft_error *err) {
     const char *unpacked = NULL;
     TRY(environment_unpack(&unpacked, err));
     bool offline = task_get_limits(host->task)->offline && !options->installs;
-    g_autofree char *flags = g_strconcat("-", offline ? "o" : "", options->maps_paths ? "p" : "", NULL);
+    g_autofree char *flags =
+        g_strconcat("-", offline ? "o" : "", options->maps_paths ? "p" : "", NULL);
     g_autofree char *work =
         options->maps_paths ? g_build_filename(host->scratch, "work", NULL) : NULL;
     const char *arguments[] = {

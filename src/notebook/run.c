@@ -50,10 +50,33 @@ static void inherit(json_object *document, const notebook_host *parent) {
     }
 }
 
+static weft_status check_configured(const json_object *configured, weft_error *err) {
+    static const struct {
+        const char *name;
+        json_type type;
+    } keys[] = {{"lakehouse", json_type_string}, {"packages", json_type_array},
+                {"conf", json_type_object},      {"python", json_type_string},
+                {"sparkJars", json_type_string}, {"engine", json_type_string}};
+    JSON_EACH_MEMBER (member, configured) {
+        size_t i = 0;
+        while (i < ARRAY_LENGTH(keys) && strcmp(keys[i].name, JSON_NAME(member)) != 0) {
+            i++;
+        }
+        if (i == ARRAY_LENGTH(keys) || !json_object_is_type(JSON_VALUE(member), keys[i].type)) {
+            error_describe(err, WEFT_USAGE, "\"notebooks\" in weft.json cannot have this \"%s\"",
+                           JSON_NAME(member));
+            return error_hint(err, "it takes a list of packages, an object conf, and the texts "
+                                   "lakehouse, python, sparkJars and engine");
+        }
+    }
+    return WEFT_OK;
+}
+
 static weft_status prepare_document(const notebook_request *request, const notebook_host *parent,
                                     json_object **out, weft_error *err) {
     const json_object *configured = workspace_setting(request->project, "notebooks");
     g_autoptr(json_object) document = NULL;
+    TRY(check_configured(configured, err));
     TRY(document_read(request->project, request->item, &document, err));
     if (parent) {
         inherit(document, parent);

@@ -135,7 +135,10 @@ def ran(tmp_path_factory):
     for earlier, step in zip(steps, steps[1:], strict=False):
         step["dependsOn"] = [{"activity": earlier["name"], "dependencyConditions": ["Completed"]}]
     fabric_pipeline(folder, "main", steps)
-    return weft, weft.json("run", "main", "--offline", status=1)
+    with weft.start("run", "main", "--offline", "--json") as process:  # Slow on a busy machine.
+        output, errors = process.communicate()
+    assert process.returncode == 1, errors
+    return weft, json.loads(output)
 
 
 def succeeded(ran, name):

@@ -100,6 +100,12 @@ def test_bad_cells_are_named(runner, cell, expected):
     assert expected in runner.fails("run", "nb")
 
 
+def test_a_misspelt_setting_is_refused(runner):
+    notebook(runner.folder, "nb", "pass")
+    configure(runner, notebooks={"package": ["faker"]})
+    assert 'cannot have this "package"' in runner.fails("run", "nb", status=2)
+
+
 def test_a_failure_gives_the_notebook_the_cell_the_line_and_the_traceback(runner):
     notebook(runner.folder, "lib", "pass", "def divide(x):\n    return 1 / x")
     own = notebook(runner.folder, "nb", "%run lib", "print('so far')\ndivide(0)")

@@ -20,7 +20,8 @@ MUST_USE weft_status duck_execute_to_end(duck_session *session, const char *sql,
 // The rows that a statement changed, or a query's first value, a BIGINT. 0 if there is none.
 MUST_USE weft_status duck_count(duck_session *session, const char *sql, int64_t *out,
                                 weft_error *err);
-// Whether a statement has failed since the last call. DuckDB may then have given a transaction up.
+// Whether a statement has failed, or was left unread, since the last call. DuckDB may then have
+// given a transaction up.
 bool duck_has_failed(duck_session *session);
 // Runs the statements and streams the rows of the last. Close the reader before the session.
 // A type that weft lacks comes as the nearest or as text, and nanoseconds as microseconds.

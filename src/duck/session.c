@@ -293,6 +293,10 @@ typedef struct {
 
 static void free_query(void *data) {
     query_rows *query = data;
+    if (query->chunk) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&query->session->failure_lock);
+        query->session->has_failed = true;
+    }
     duckdb.data_chunk_destroy(&query->chunk);
     duckdb.data_chunk_destroy(&query->cast);
     duckdb.result_destroy(&query->result);

@@ -1,8 +1,9 @@
 // weft sql: queries over the lakehouses, or on a connection, from the command line or a prompt.
 #include "base/convert.h"
+#include "base/secret.h"
 #include "base/utf8.h"
-#include "cli/cli.h"
-#include "database/database.h"
+#include "cli/run.h"
+#include "database/embedded.h"
 #include "lakehouse/lakehouse.h"
 #include "warehouse/warehouse.h"
 
@@ -62,7 +63,46 @@ static weft_status print_plan(G_GNUC_UNUSED void *data, const record_batch *batc
     return WEFT_OK;
 }
 
+typedef struct {
+    const sql_target *target;
+    int results;
+} script_output;
+
+// JSON and CSV have room for one result.
+static weft_status print_result(void *data, row_reader *rows, weft_error *err) {
+    script_output *output = data;
+    const sql_target *target = output->target;
+    if (output->results++ > 0 && target->style != CLI_TABLE) {
+        if (output->results == 2) {
+            task_warn(target->task,
+                      "the script has several results, and only the first is printed");
+        }
+        return WEFT_OK;
+    }
+    fputs(output->results > 1 ? "\n" : "", stdout);
+    return cli_print_rows(rows, target->style, target->task, err);
+}
+
+static void print_message(G_GNUC_UNUSED void *data, const char *text) {
+    g_autofree char *masked = secret_mask(text);
+    g_autoptr(GString) line = g_string_new(NULL);
+    cli_write_harmless(line, masked, "");
+    fflush(stdout);
+    fprintf(stderr, "%s\n", line->str);
+}
+
+static weft_status run_script(const sql_target *target, const char *sql, weft_error *err) {
+    script_output output = {target};
+    warehouse_client client = {print_result, print_message, .data = &output};
+    TRY(embedded_show(target->connection, sql, &client, err));
+    fputs(output.results == 0 && target->style == CLI_JSON ? "[]\n" : "", stdout);
+    return WEFT_OK;
+}
+
 static weft_status run_query(const sql_target *target, const char *sql, weft_error *err) {
+    if (target->connection && target->connection->driver == &embedded_driver) {
+        return run_script(target, sql, err);
+    }
     g_autoptr(row_reader) rows = NULL;
     TRY(target->connection ? database_query(target->connection, sql, &rows, err)
                            : lakehouse_sql_query(target->tables, sql, &rows, err));

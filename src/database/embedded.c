@@ -104,6 +104,24 @@ static weft_status run_embedded(database *connection, const sql_statement *state
     return status;
 }
 
+static weft_status show_rows(void *data, row_reader *rows, weft_error *err) {
+    const warehouse_client *client = data;
+    g_autoptr(row_reader) named = name_columns(rows, false);
+    return client->rows(client->data, named, err);
+}
+
+static void show_message(void *data, const char *text) {
+    const warehouse_client *client = data;
+    client->message(client->data, text);
+}
+
+weft_status embedded_show(database *connection, const char *sql, const warehouse_client *client,
+                          weft_error *err) {
+    warehouse_client naming = {show_rows, show_message, .data = (void *)client,
+                               .for_display = true};
+    return warehouse_run(embedded_session(connection), &(warehouse_script){sql}, &naming, err);
+}
+
 static weft_status query_embedded(database *connection, const sql_statement *statement,
                                   row_reader **out, weft_error *err) {
     g_auto(arena) memory = {0};

@@ -138,3 +138,10 @@ def test_nesting_past_the_limit_is_refused(warehouse):
     ]
     for attempt in warehouse.run_each(scripts):
         assert "nested too deeply" in attempt["error"]["message"]
+
+
+def test_the_command_prints_every_result_and_message(weft, warehouse):
+    shown = weft("sql", "--on", "db", "SELECT 'one' AS a PRINT 'between' SELECT 'two' AS b")
+    assert "one" in shown.stdout
+    assert "two" in shown.stdout
+    assert shown.stderr == "between\n"

@@ -161,7 +161,7 @@ static char *read_statement(const sql_target *target) {
 }
 
 static void run_prompt(const sql_target *target) {
-    g_autofree char *history = open_history();
+    g_autofree char *history_file = open_history();
     fputs("End a query with a semicolon, and leave with Ctrl-D. SHOW TABLES; lists the tables.\n",
           stderr);
     // Ctrl-C ends the line or the query, any number of times, rather than the program.
@@ -175,7 +175,7 @@ static void run_prompt(const sql_target *target) {
             continue;
         }
         add_history(sql);
-        write_history(history);
+        write_history(history_file);
         g_auto(weft_error) err = {0};
         if (run_query(target, sql, &err) != WEFT_OK) {
             g_autofree char *text = error_text(&err);

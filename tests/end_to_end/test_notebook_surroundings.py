@@ -47,7 +47,8 @@ def test_paths_hold_for_libraries_and_programs(runner, prefix):
     """
     notebook(runner.folder, "nb", cell)
     command = [*prefix, PROGRAM, "run", "nb", "--offline"]
-    done = subprocess.run(command, cwd=runner.folder, env=runner.environment, capture_output=True, text=True)
+    places = {"cwd": runner.folder, "env": runner.environment}
+    done = subprocess.run(command, capture_output=True, text=True, **places)
     assert done.returncode == 0, done.stderr
     expected = ["2 2", "0", "[(1,), (2,)]", "c.parquet", "id", "--", "1", "2"]
     assert done.stdout.splitlines()[:9] == [*expected, "shim" if prefix else ""]

@@ -43,7 +43,7 @@ target_link_libraries(paths_shim ${CMAKE_DL_LIBS})
 add_dependencies(weft_core paths_shim)
 embed_files(weft_core python_files ${PROJECT_SOURCE_DIR}/python libpaths_shim.so)
 include(cmake/delay_load.cmake)
-link_delayed(weft_core icu-i18n icu-uc odbc libarchive libb2 libcrypto libcurl libpq libssh)
+link_delayed(weft_core icu-i18n icu-uc odbc libarchive libb2 libcrypto libcurl libmicrohttpd libpq libssh)
 set_source_files_properties(src/duck/library.c PROPERTIES
     COMPILE_DEFINITIONS WEFT_DUCKDB_LIBRARY="${duckdb_library}")
 

@@ -10,7 +10,7 @@ build)
         libglib2.0-dev libjson-c-dev libicu-dev libxml2-dev libarchive-dev libcurl4-openssl-dev \
         libssl-dev libsqlite3-dev libpq-dev unixodbc-dev libzstd-dev libsnappy-dev zlib1g-dev \
         libdeflate-dev liblz4-dev libbrotli-dev libroaring-dev \
-        libbz2-dev libisal-dev libssh-dev libedit-dev libgc-dev libpcre2-dev libb2-dev tzdata
+        libbz2-dev libisal-dev libssh-dev libedit-dev libgc-dev libmicrohttpd-dev libpcre2-dev libb2-dev tzdata
     tools/setup/duckdb.sh
     ;;
 demo)

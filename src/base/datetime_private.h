@@ -42,3 +42,6 @@ typedef struct {
 // Reads the token at *pattern, which is not at its end. False if the pattern is malformed there.
 bool datetime_next_token(const char **pattern, const datetime_culture *culture,
                          datetime_token *out);
+
+// The IANA name of the place that stands for a Windows time zone, or NULL. The caller frees it.
+char *datetime_zone_place(const char *windows_name);

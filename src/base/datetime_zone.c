@@ -1,5 +1,5 @@
 // Windows time zones, by ICU's rules for the place that stands for each.
-#include "base/datetime.h"
+#include "base/datetime_private.h"
 
 #include <unicode/ucal.h>
 #include <unicode/uchar.h>
@@ -72,6 +72,19 @@ weft_status datetime_find_zone(const char *name, datetime_zone **out, weft_error
     (*out)->calendar = calendar;
     g_datalist_set_data(&zones, name, *out);
     return WEFT_OK;
+}
+
+char *datetime_zone_place(const char *windows_name) {
+    datetime_zone *zone = NULL;
+    g_auto(weft_error) ignored = {0};
+    if (datetime_find_zone(windows_name, &zone, &ignored) != WEFT_OK) {
+        return NULL;
+    }
+    UChar place[LONGEST_NAME] = {0};
+    UErrorCode status = U_ZERO_ERROR;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&zone->lock);
+    ucal_getTimeZoneID(zone->calendar, place, LONGEST_NAME - 1, &status);
+    return g_utf16_to_utf8(place, -1, NULL, NULL, NULL);
 }
 
 static void set_time(datetime_zone *zone, int64_t ticks, UErrorCode *status) {

@@ -52,6 +52,9 @@ check_report *check_workspace(const workspace *project);
 void check_report_free(check_report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(check_report, check_report_free)
 
+// From now on, secret_mask hides the credentials that a definition spells out.
+void check_remember_secrets(const json_object *definition);
+
 void check_count(const check_report *report, int counts[CHECK_SEVERITY_COUNT]);
 // Drops the findings of RULE, or of RULE:ITEM, where ITEM may hold * for any text.
 MUST_USE weft_status check_disable(check_report *report, const char *pattern, weft_error *err);

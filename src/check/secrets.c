@@ -44,6 +44,9 @@ static bool looks_real(const char *text) {
 
 static void report(checker *check, const json_object *place, const char *name, const char *secret) {
     secret_remember(secret);
+    if (!check) {
+        return;
+    }
     check_say(check, RULE_SECRET, place,
               "'%s' holds a credential that anyone who reads the repository can see; keep it in a "
               "key vault, and replace it if it is real",
@@ -98,4 +101,8 @@ static void walk(checker *check, const json_object *value, const char *name, boo
 
 void check_secrets(checker *check, const json_object *value) {
     walk(check, value, "", false);
+}
+
+void check_remember_secrets(const json_object *definition) {
+    walk(NULL, definition, "", false);
 }

@@ -15,8 +15,9 @@
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, MOST_THREADS = 1024 };
 
 static const cli_command *const commands[] = {
-    &cli_run,  &cli_runs,    &cli_rerun, &cli_check, &cli_test,  &cli_init,    &cli_seed,
-    &cli_eval, &cli_explain, &cli_sql,   &cli_copy,  &cli_table, &cli_compare,
+    &cli_run,  &cli_runs,  &cli_rerun,   &cli_check,   &cli_test,
+    &cli_init, &cli_seed,  &cli_eval,    &cli_explain, &cli_sql,
+    &cli_copy, &cli_table, &cli_compare, &cli_serve,   &cli_triggers,
 };
 
 static struct {
@@ -158,7 +159,7 @@ static void print_overview(FILE *stream) {
           "Usage: weft COMMAND [OPTION]...\n\n",
           stream);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
-        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     }
     fputs("\nweft COMMAND --help lists a command's options; weft --version gives the version.\n",
           stream);

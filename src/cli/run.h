@@ -11,6 +11,11 @@ MUST_USE weft_status cli_run_request(cli_call *call, const workspace *project, h
 MUST_USE weft_status cli_print_record(history *store, const json_object *run, weft_error *err);
 // The run's status, its counts and its first failure.
 MUST_USE weft_status cli_print_summary(history *store, const json_object *run, weft_error *err);
+// One line on standard error, for a run that a queue has begun or ended.
+void cli_log_run(const json_object *run);
+// Reads an option's time, in `zone` or with NULL in UTC. Leaves *out as it is if `text` is NULL.
+MUST_USE weft_status cli_read_time(const char *option, const char *text, GTimeZone *zone,
+                                   int64_t *out, weft_error *err);
 
 // Shows a run as it goes: redrawn in place on a terminal, and as plain lines elsewhere.
 typedef struct cli_progress cli_progress;

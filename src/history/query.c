@@ -7,6 +7,11 @@ static const char *column_text(sqlite3_stmt *query, int column) {
     return (const char *)sqlite3_column_text(query, column);
 }
 
+static weft_status parse_record(history *store, const char *record, json_object **out,
+                                weft_error *err) {
+    return json_parse(record, strlen(record), store->file.path, out, err);
+}
+
 // A run holds its lock until its last status is stored. So one that has no lock, and whose status
 // is still "in progress" when read after that, has lost its process.
 static weft_status settle_status(history *store, json_object *run, weft_error *err) {
@@ -15,17 +20,38 @@ static weft_status settle_status(history *store, json_object *run, weft_error *e
         store_is_locked(store, id)) {
         return WEFT_OK;
     }
-    g_autoptr(sqlite3_stmt) query = NULL;
-    TRY(store_prepare(store,
-                      "SELECT status, (SELECT (max(started + duration) - min(started)) / 1000"
-                      " FROM attempts WHERE run = number) FROM runs WHERE id = ?",
-                      id, &query, err));
-    if (sqlite3_step(query) != SQLITE_ROW) {
-        return store_error(store, err);
+    g_autoptr(json_object) row = NULL;
+    g_autoptr(json_object) latest = NULL;
+    TRY(sqlite_row(&store->file,
+                   SQLITE("SELECT record, (SELECT (max(started + duration) - min(started)) / 1000"
+                          " FROM attempts WHERE run = number) AS lasted FROM runs WHERE id = ?",
+                          AS_TEXT(id)),
+                   &row, err));
+    TRY(parse_record(store, json_text(row, "record", "{}"), &latest, err));
+    json_merge(run, latest);
+    if (strcmp(json_text(run, "status", ""), STATUS_IN_PROGRESS) == 0) {
+        json_set_text(run, "status", STATUS_INTERRUPTED);
+        json_set_integer(run, "durationMs", json_integer(row, "lasted", 0));
     }
-    bool died = strcmp(column_text(query, 0), STATUS_IN_PROGRESS) == 0;
-    json_set_text(run, "status", died ? STATUS_INTERRUPTED : column_text(query, 0));
-    json_set_integer(run, "durationMs", sqlite3_column_int64(query, 1));
+    return WEFT_OK;
+}
+
+weft_status store_read_runs(history *store, sqlite_call call, json_object **out, weft_error *err) {
+    g_autoptr(sqlite3_stmt) query = NULL;
+    TRY(sqlite_prepare(&store->file, call, &query, err));
+    g_autoptr(json_object) runs = json_object_new_array();
+    while (sqlite3_step(query) == SQLITE_ROW) {
+        json_object *run = NULL;
+        TRY(parse_record(store, column_text(query, 0), &run, err));
+        json_object_array_add(runs, run);
+    }
+    if (sqlite3_reset(query) != SQLITE_OK) {
+        return sqlite_error(&store->file, err);
+    }
+    JSON_EACH_ITEM (run, runs) {
+        TRY(settle_status(store, run, err));
+    }
+    *out = g_steal_pointer(&runs);
     return WEFT_OK;
 }
 
@@ -33,23 +59,24 @@ static weft_status select_runs(history *store, const char *condition, const char
                                int64_t limit, json_object **out, weft_error *err) {
     g_autofree char *sql = g_strdup_printf(
         "SELECT record FROM runs WHERE %s ORDER BY number DESC LIMIT %" PRId64, condition, limit);
-    g_autoptr(sqlite3_stmt) query = NULL;
-    TRY(store_prepare(store, sql, argument, &query, err));
-    g_autoptr(json_object) runs = json_object_new_array();
-    while (sqlite3_step(query) == SQLITE_ROW) {
-        json_object *run = NULL;
-        const char *record = column_text(query, 0);
-        TRY(json_parse(record, strlen(record), store->file, &run, err));
-        json_object_array_add(runs, run);
-    }
-    if (sqlite3_reset(query) != SQLITE_OK) {
-        return store_error(store, err);
-    }
-    JSON_EACH_ITEM (run, runs) {
-        TRY(settle_status(store, run, err));
-    }
-    *out = g_steal_pointer(&runs);
+    return store_read_runs(store, SQLITE(sql, AS_TEXT(argument)), out, err);
+}
+
+static weft_status select_run(history *store, const char *condition, const char *argument,
+                              json_object **out, weft_error *err) {
+    g_autoptr(json_object) runs = NULL;
+    TRY(select_runs(store, condition, argument, 1, &runs, err));
+    *out = json_object_get(json_object_array_get_idx(runs, 0));
     return WEFT_OK;
+}
+
+weft_status history_get_run(history *store, const char *id, json_object **out, weft_error *err) {
+    return select_run(store, "id = lower(?)", id, out, err);
+}
+
+weft_status history_latest_of_group(history *store, const char *group_id, json_object **out,
+                                    weft_error *err) {
+    return select_run(store, "group_id = ?", group_id, out, err);
 }
 
 weft_status history_list_runs(history *store, const char *item, int64_t limit, json_object **out,
@@ -71,15 +98,10 @@ weft_status history_find_run(history *store, const char *id, json_object **out, 
     return WEFT_OK;
 }
 
-static weft_status visit_attempts(history *store, const char *id_column, const char *id,
-                                  bool finished, history_visitor visit, void *data,
-                                  weft_error *err) {
-    g_autofree char *sql =
-        g_strdup_printf("SELECT " ATTEMPT_COLUMNS " FROM attempts WHERE run IN"
-                        " (SELECT number FROM runs WHERE %s = ?) ORDER BY run, sequence",
-                        id_column);
+weft_status store_visit_attempts(history *store, sqlite_call call, bool finished,
+                                 history_visitor visit, void *data, weft_error *err) {
     g_autoptr(sqlite3_stmt) query = NULL;
-    TRY(store_prepare(store, sql, id, &query, err));
+    TRY(sqlite_prepare(&store->file, call, &query, err));
     while (sqlite3_step(query) == SQLITE_ROW) {
         history_attempt row = {
             sqlite3_column_int64(query, 0),  column_text(query, 1),
@@ -96,7 +118,17 @@ static weft_status visit_attempts(history *store, const char *id_column, const c
         }
         visit(data, &row);
     }
-    return sqlite3_reset(query) == SQLITE_OK ? WEFT_OK : store_error(store, err);
+    return sqlite3_reset(query) == SQLITE_OK ? WEFT_OK : sqlite_error(&store->file, err);
+}
+
+static weft_status visit_attempts(history *store, const char *id_column, const char *id,
+                                  bool finished, history_visitor visit, void *data,
+                                  weft_error *err) {
+    g_autofree char *sql =
+        g_strdup_printf("SELECT " ATTEMPT_COLUMNS " FROM attempts WHERE run IN"
+                        " (SELECT number FROM runs WHERE %s = ?) ORDER BY run, sequence",
+                        id_column);
+    return store_visit_attempts(store, SQLITE(sql, AS_TEXT(id)), finished, visit, data, err);
 }
 
 weft_status history_visit_run(history *store, const json_object *run, history_visitor visit,
@@ -107,16 +139,13 @@ weft_status history_visit_run(history *store, const json_object *run, history_vi
 
 weft_status history_visit_group(history *store, const char *group_id, history_visitor visit,
                                 void *data, bool *lost_tail, weft_error *err) {
-    g_autoptr(sqlite3_stmt) query = NULL;
-    TRY(store_prepare(store,
-                      "SELECT count(*) FROM runs WHERE group_id = ? AND boot <> ?"
-                      " AND status = '" STATUS_IN_PROGRESS "'",
-                      group_id, &query, err));
-    sqlite3_bind_text(query, 2, store->boot, -1, SQLITE_STATIC);
-    if (sqlite3_step(query) != SQLITE_ROW) {
-        return store_error(store, err);
-    }
-    *lost_tail = sqlite3_column_int(query, 0) > 0;
+    int64_t count = 0;
+    TRY(sqlite_number(&store->file,
+                      SQLITE("SELECT count(*) FROM runs WHERE group_id = ? AND boot <> ?"
+                             " AND status = '" STATUS_IN_PROGRESS "'",
+                             AS_TEXT(group_id), AS_TEXT(store->boot)),
+                      &count, err));
+    *lost_tail = count > 0;
     return visit_attempts(store, "group_id", group_id, true, visit, data, err);
 }
 

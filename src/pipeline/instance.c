@@ -98,6 +98,8 @@ static weft_status wait_for_turn(const pipeline_instance *instance, const weft_t
 weft_status instance_run(pipeline_instance *instance, weft_task *task, run_outcome *outcome,
                          weft_error *err) {
     int place = -1;
+    const workspace_item *item = instance->graph->item;
+    history_add_outline(instance->run->recorder, item->name, item->definition);
     TRY(wait_for_turn(instance, task, &place, err));
     run_frame frame = {.instance = instance,
                        .results = g_new0(json_object *, instance->graph->node_count),

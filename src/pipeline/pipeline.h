@@ -58,7 +58,19 @@ typedef struct {
     // Given `observer` and each line that a notebook prints, masked; may be NULL. `activity` is
     // NULL if the notebook runs by itself.
     void (*print)(void *observer, const char *activity, const char *line);
+
+    // The id under which a server queued the run, or NULL. As on the service, such a run goes on
+    // without the parameters that its item does not declare.
+    const char *run_id;
 } pipeline_request;
+
+// The record of a run that begins at `time`, as yet without parameters. The caller owns it.
+json_object *pipeline_new_record(const pipeline_request *request, const workspace_item *item,
+                                 int64_t time);
+// Marks those of an item's parameters that are declared secure, or named as credentials are.
+void pipeline_mark_secrets(const workspace_item *item, json_object *parameters);
+// A GUID that is always the same for the same two texts. The caller frees it.
+char *run_derive_id(const char *group_id, const char *path);
 
 typedef struct {
     json_object *run; // As history_find_run gives it.

@@ -83,6 +83,10 @@ static weft_status check_age(const json_object *earlier, const weft_task *task, 
 
 weft_status rerun_check(const workspace *project, history *store, const pipeline_request *request,
                         weft_task *task, weft_error *err) {
+    if (strcmp(json_text(request->rerun_of, "status", ""), STATUS_QUEUED) == 0) {
+        return error_set(err, WEFT_CONFLICT, "run %s is still queued",
+                         json_text(request->rerun_of, "runId", ""));
+    }
     TRY(check_age(request->rerun_of, task, err));
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) unseen = g_hash_table_new(g_str_hash, g_str_equal);

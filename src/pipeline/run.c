@@ -1,7 +1,7 @@
 // One run from start to finish, and what all its pipelines share.
 #include "pipeline/run.h"
 
-#include "base/datetime.h"
+#include "base/instant.h"
 #include "base/secret.h"
 #include "dataflow/dataflow.h"
 #include "m/m.h"
@@ -59,14 +59,6 @@ GThread *run_start_thread(run_state *run, GThreadFunc work, void *data) {
 void run_join_thread(run_state *run, GThread *thread) {
     g_thread_join(thread);
     run->threads--;
-}
-
-char *run_time_text(int64_t time) {
-    GString *text = g_string_new(NULL);
-    g_auto(weft_error) ignored = {0};
-    weft_status status =
-        datetime_format(text, datetime_from_microseconds(time), "o", NULL, &ignored);
-    return g_string_free(text, status != WEFT_OK);
 }
 
 static void collect_warning(void *data, const char *message) {
@@ -213,12 +205,29 @@ weft_status pipeline_describe_item(const workspace *project, const char *name, w
     return WEFT_OK;
 }
 
+// A trigger's names must match exactly, as on the service.
+static bool find_parameter(const pipeline_request *request, const json_object *parameters,
+                           const char *name, json_object **out) {
+    bool is_exact = request->run_id && request->trigger;
+    return is_exact ? json_object_object_get_ex(parameters, name, out)
+                    : json_find(parameters, name, out);
+}
+
+void pipeline_mark_secrets(const workspace_item *item, json_object *parameters) {
+    JSON_EACH_MEMBER (member, json_member(item->definition, "parameters")) {
+        if (!g_ascii_strcasecmp(json_text(JSON_VALUE(member), "type", ""), "SecureString")) {
+            json_mark_secret(json_member(parameters, JSON_NAME(member)));
+        }
+    }
+    secrecy_mark_credentials(parameters);
+}
+
 // The parameters that were given, under their declared names: a rerun's over those of its run.
 static weft_status gather_parameters(const pipeline_request *request, const workspace_item *item,
                                      json_object *given, weft_error *err) {
     const json_object *declared = json_member(item->definition, "parameters");
     JSON_EACH_MEMBER (member, request->parameters) {
-        if (!json_member(declared, JSON_NAME(member))) {
+        if (!request->run_id && !json_member(declared, JSON_NAME(member))) {
             g_autofree char *names = value_member_names(declared);
             error_describe(err, WEFT_USAGE, "'%s' has no parameter named '%s'", item->name,
                            JSON_NAME(member));
@@ -228,7 +237,7 @@ static weft_status gather_parameters(const pipeline_request *request, const work
     JSON_EACH_MEMBER (member, declared) {
         const char *name = JSON_NAME(member);
         json_object *value = NULL;
-        if (!json_find(request->parameters, name, &value)) {
+        if (!find_parameter(request, request->parameters, name, &value)) {
             if (!json_find(json_member(request->rerun_of, "parameters"), name, &value)) {
                 continue;
             }
@@ -239,12 +248,22 @@ static weft_status gather_parameters(const pipeline_request *request, const work
             }
         }
         json_set(given, name, json_copy(value));
-        if (!g_ascii_strcasecmp(json_text(JSON_VALUE(member), "type", ""), "SecureString")) {
-            json_mark_secret(json_member(given, name));
+    }
+    pipeline_mark_secrets(item, given);
+    return WEFT_OK;
+}
+
+static json_object *undeclared_parameters(const pipeline_request *request,
+                                          const workspace_item *item) {
+    json_object *names = json_object_new_object();
+    JSON_EACH_MEMBER (member, request->parameters) {
+        json_object *declared = NULL;
+        if (!find_parameter(request, json_member(item->definition, "parameters"), JSON_NAME(member),
+                            &declared)) {
+            json_set(names, JSON_NAME(member), NULL);
         }
     }
-    secrecy_mark_credentials(given);
-    return WEFT_OK;
+    return names;
 }
 
 // Those that were not given keep the values that the document writes.
@@ -259,10 +278,10 @@ static void pass_parameters(const json_object *given, workspace_item *wrapper) {
     json_set_text(json_member(only, "typeProperties"), "parameters", "@pipeline().parameters");
 }
 
-static json_object *new_record(const pipeline_request *request, const workspace_item *item,
-                               const weft_task *task) {
-    g_autofree char *id = g_uuid_string_random();
-    g_autofree char *now = run_time_text(task_now(task));
+json_object *pipeline_new_record(const pipeline_request *request, const workspace_item *item,
+                                 int64_t time) {
+    g_autofree char *id = request->run_id ? g_strdup(request->run_id) : g_uuid_string_random();
+    g_autofree char *now = instant_text(time);
     json_object *record = json_object_new_object();
     json_set_text(record, "runId", id);
     json_set_text(record, "item", item->name);
@@ -327,9 +346,10 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
     const workspace_item *item = NULL;
     TRY(request->rerun_of ? rerun_check(project, store, request, task, err) : WEFT_OK);
     TRY(find_item(project, request, task, &wrapper, &item, err));
-    g_autoptr(json_object) record = new_record(request, item, task);
+    g_autoptr(json_object) record = pipeline_new_record(request, item, task_now(task));
     json_object *parameters = json_member(record, "parameters");
     TRY(gather_parameters(request, item, parameters, err));
+    g_autoptr(json_object) strangers = undeclared_parameters(request, item);
     if (m_is_document(item) || dataflow_is_flow(item) || is_notebook(item)) {
         pass_parameters(parameters, &wrapper);
     }
@@ -353,7 +373,15 @@ weft_status pipeline_run(const workspace *project, history *store, const pipelin
         err->code = err->code == WEFT_TYPE && request->parameters ? WEFT_USAGE : err->code;
         return err->code;
     }
-    TRY(history_begin(store, record, &run.recorder, err));
+    TRY(history_begin(store, record, run.task, &run.recorder, err));
+    if (request->run_id) {
+        // A server that found no trace of the run after a power cut would start it again.
+        TRY(history_flush(run.recorder, HISTORY_SURVIVES_POWER_CUT, err));
+        JSON_EACH_MEMBER (stranger, strangers) {
+            task_warn(run.task, "'%s' has no parameter named '%s', so its value was ignored",
+                      item->name, JSON_NAME(stranger));
+        }
+    }
     if (request->rerun_of) {
         // The recorder's thread leaves the database alone until an attempt is added.
         TRY(recall_load(store, run.group_id, &run.earlier, err));

@@ -139,13 +139,9 @@ void run_condemn(run_state *run, const char *activity, const weft_error *err);
 bool run_is_condemned(run_state *run);
 // Like run_condemn, and stops the run now. Returns the error's status.
 weft_status run_halt(run_state *run, const char *activity, const weft_error *err);
-// A GUID that is the same in each rerun. The caller frees it.
-char *run_derive_id(const char *group_id, const char *path);
 // NULL when the run has too many threads: then the caller does the work itself.
 GThread *run_start_thread(run_state *run, GThreadFunc work, void *data);
 void run_join_thread(run_state *run, GThread *thread);
-// A time as the service prints it. The caller frees it.
-char *run_time_text(int64_t time);
 
 // --- instance.c: one execution of one pipeline ---
 

@@ -1,5 +1,6 @@
 // One activity in one frame: evaluates its input, makes its attempts, records each of them, and
 // leaves its result for activity().
+#include "base/instant.h"
 #include "base/secret.h"
 #include "pipeline/run.h"
 
@@ -135,8 +136,8 @@ static void publish(const run_step *step, json_object *output) {
     json_object *result = json_object_new_object();
     json_set_text(result, "status", row->status);
     if (strcmp(row->status, STATUS_INACTIVE) != 0) {
-        g_autofree char *started = run_time_text(row->started);
-        g_autofree char *ended = run_time_text(row->started + row->duration);
+        g_autofree char *started = instant_text(row->started);
+        g_autofree char *ended = instant_text(row->started + row->duration);
         json_set(result, "output", output);
         json_set(result, "error", error ? json_copy(error) : error_object(step, "", ""));
         json_set_integer(result, "statusCode", error ? 400 : 200);

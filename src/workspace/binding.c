@@ -118,6 +118,21 @@ static const char *shared_path(const workspace *project, const char *account) {
     return NULL;
 }
 
+const char *workspace_connection_to_account(const workspace *project, const char *account) {
+    JSON_EACH_MEMBER (member, workspace_setting(project, "connections")) {
+        const json_object *entry = JSON_VALUE(member);
+        g_autofree char *in_git = binding_account_of(declared_service(project, JSON_NAME(member)));
+        g_autofree char *bound = binding_account_of(entry);
+        const char *names[] = {in_git, bound, json_text(entry, "account", NULL), JSON_NAME(member)};
+        for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+            if (names[i] && g_ascii_strcasecmp(names[i], account) == 0) {
+                return JSON_NAME(member);
+            }
+        }
+    }
+    return NULL;
+}
+
 static char *default_path(const workspace *project, const json_object *binding, const char *key,
                           const json_object *service) {
     if (has_type(binding, "outbox")) {

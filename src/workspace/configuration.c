@@ -13,6 +13,8 @@ static const struct {
     {"setup", json_type_array},
     {"mocks", json_type_object},
     {"triggers", json_type_array},
+    {"notices", json_type_array},
+    {"serve", json_type_object},
     {"shortcuts", json_type_object},
     {"streams", json_type_object},
     {"mergeSchema", json_type_boolean},

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { SNIFFED_BYTES = 2048 };
 
@@ -194,4 +195,39 @@ static void walk(item_catalog *catalog, const char *folder) {
 
 void discover_items(item_catalog *catalog) {
     walk(catalog, "");
+}
+
+static uint64_t stamp_file(const char *path) {
+    struct stat status = {0};
+    stat(path, &status);
+    g_autofree char *facts =
+        g_strdup_printf("%s %jd %jd.%ld", path, (intmax_t)status.st_size,
+                        (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return g_str_hash(facts);
+}
+
+static uint64_t stamp_folder(const item_catalog *catalog, const char *path) {
+    static const char *const endings[] = {".json", ".pq", ".platform", ".schedules"};
+    uint64_t stamp = 0;
+    DIR *listing = opendir(path);
+    for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
+        g_autofree char *child = g_build_filename(path, entry->d_name, NULL);
+        if (is_folder(path, entry)) {
+            bool is_walked = is_visible(entry) && !is_skipped(catalog, child);
+            stamp += is_walked ? stamp_folder(catalog, child) : 0;
+            continue;
+        }
+        for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
+            stamp += g_str_has_suffix(child, endings[i]) ? stamp_file(child) : 0;
+        }
+    }
+    if (listing) {
+        closedir(listing);
+    }
+    return stamp;
+}
+
+uint64_t workspace_stamp(const workspace *project) {
+    return stamp_file(project->config_file) +
+           stamp_folder(project->catalog, project->catalog->folder);
 }

@@ -147,6 +147,20 @@ weft_status workspace_locate_table(const workspace *project, const workspace_dat
                       json_text(dataset->properties, "table", NULL), out, is_shortcut, err);
 }
 
+weft_status workspace_open_folder(const workspace *project, const char *connection,
+                                  const char *below, storage **out, weft_error *err) {
+    if (g_str_has_suffix(connection, ".Lakehouse")) {
+        g_autofree char *name = g_strndup(connection, strlen(connection) - strlen(".Lakehouse"));
+        return workspace_open_lakehouse(project, name, below, out, err);
+    }
+    g_autoptr(json_object) binding = NULL;
+    TRY(workspace_binding(project, connection, &binding, err));
+    if (!binding) {
+        return error_set(err, WEFT_UNBOUND, "weft.json has no connection '%s'", connection);
+    }
+    return location_open_bound(project, binding, connection, below, out, err);
+}
+
 bool workspace_has_lakehouse(const workspace *project, const char *name) {
     g_autofree char *folder = g_strdup_printf("%s/%s.Lakehouse", project->data, name);
     const workspace_item *item = NULL;

@@ -233,3 +233,12 @@ MUST_USE weft_status workspace_read_secret(const json_object *binding, const cha
                                            weft_error *err);
 MUST_USE weft_status workspace_secret(const workspace *project, const char *vault, const char *name,
                                       char **out, weft_error *err);
+// A folder below a connection's root, or below NAME.Lakehouse, after `shortcuts`.
+MUST_USE weft_status workspace_open_folder(const workspace *project, const char *connection,
+                                           const char *below, storage **out, weft_error *err);
+// The key of `connections` that stands for a storage account, or NULL.
+const char *workspace_connection_to_account(const workspace *project, const char *account);
+
+// A hash of the sizes and times of weft.json and of the files that may define items, as they are
+// now. It changes when opening the workspace again might give something else.
+uint64_t workspace_stamp(const workspace *project);

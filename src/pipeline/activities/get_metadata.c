@@ -1,4 +1,5 @@
 // Get metadata: the fields of `fieldList`, for a file, a folder or a table.
+#include "base/instant.h"
 #include "base/schema.h"
 #include "pipeline/activities/subject.h"
 
@@ -50,7 +51,7 @@ static weft_status read_size(const described *item, json_object **out,
 
 static weft_status read_time(const described *item, json_object **out,
                              G_GNUC_UNUSED weft_error *err) {
-    g_autofree char *exact = run_time_text(item->entry->modified);
+    g_autofree char *exact = instant_text(item->entry->modified);
     g_autofree char *in_seconds = g_strdup_printf("%.19sZ", exact);
     *out = json_object_new_string(in_seconds);
     return WEFT_OK;

@@ -105,10 +105,10 @@ static const struct {
     {"LinkedService", check_dataset_or_service},
     {"Trigger", check_trigger},
     {"CopyJob", check_copy_job},
-{"SqlScript", check_sql_script},
-{"SqlProject", check_database},
-{"SQLDatabase", check_database},
-{"Warehouse", check_database},
+    {"SqlScript", check_sql_script},
+    {"SqlProject", check_database},
+    {"SQLDatabase", check_database},
+    {"Warehouse", check_database},
     {"Notebook", check_notebook},
     {"Dataflow", check_queries},
     {"Query", check_queries},
@@ -169,6 +169,7 @@ check_report *check_workspace(const workspace *project) {
         check.project = workspace_around(project, check.item);
         check_item(&check);
     }
+    check_triggers(&check, project);
     lines_free(check.lines);
     arena_clear(&check.memory);
     g_ptr_array_sort(report->findings, compare_findings);

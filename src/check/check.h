@@ -42,10 +42,11 @@ typedef struct {
 
 // It borrows from the workspace.
 typedef struct {
-    GPtrArray *findings;    // Of check_finding, by severity, file and line.
-    json_object *stand_ins; // Entries for `connections` that would bind what is unbound.
-    GArray *datasets;       // Of check_dataset_use.
-    json_object *routes;    // Its names are the keys that `urls` lacks.
+    GPtrArray *findings;          // Of check_finding, by severity, file and line.
+    json_object *stand_ins;       // Entries for `connections` that would bind what is unbound.
+    GArray *datasets;             // Of check_dataset_use.
+    json_object *routes;          // Its names are the keys that `urls` lacks.
+    workspace_item configuration; // What the findings in weft.json have for an item.
 } check_report;
 
 check_report *check_workspace(const workspace *project);

@@ -26,6 +26,8 @@ typedef enum {
     RULE_OUT_OF_SCOPE,
     RULE_SELF_REFERENCE,
     RULE_SERVICE_LIMIT,
+    RULE_INVALID_TRIGGER,
+    RULE_UNFINISHED_TRIGGER,
     RULE_MASKED_FAILURE,
     RULE_FAILED_EDGES,
     RULE_RETRY_APPEND,
@@ -43,6 +45,7 @@ typedef enum {
     RULE_UNBOUND_CONNECTION,
     RULE_UNBOUND_ITEM,
     RULE_UNBOUND_VALUE,
+    RULE_UNBOUND_TRIGGER,
     RULE_UNBOUND_PACKAGE,
     RULE_UNSUPPORTED_ACTIVITY,
     RULE_UNSUPPORTED_FUNCTION,
@@ -50,6 +53,7 @@ typedef enum {
     RULE_UNSUPPORTED_SQL,
     RULE_UNSUPPORTED_STEP,
     RULE_UNSUPPORTED_BINDING,
+    RULE_UNSUPPORTED_TRIGGER,
     RULE_UNSUPPORTED_NOTEBOOK,
     RULE_UNSUPPORTED_ITEM,
     RULE_COUNT,
@@ -148,6 +152,7 @@ void check_activity_sql(checker *check, const check_activity *activity);
 void check_sql_script(checker *check);
 void check_database(checker *check);
 void check_copy_job(checker *check);
+void check_triggers(checker *check, const workspace *project);
 void check_queries(checker *check);
 void check_notebook(checker *check);
 // Gives a line to the finding, if any, that was added since there were `earlier_count`.

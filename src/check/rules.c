@@ -45,6 +45,12 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_SELF_REFERENCE] = {"self-reference", CHECK_ERROR,
                              "Set variable reads the variable that it sets."},
     [RULE_SERVICE_LIMIT] = {"service-limit", CHECK_ERROR, "A limit of the service is passed."},
+    [RULE_INVALID_TRIGGER] =
+        {"invalid-trigger", CHECK_ERROR,
+         "A trigger, or a setting of the server, is wrong, so it would not fire."},
+    [RULE_UNFINISHED_TRIGGER] =
+        {"unfinished-trigger", CHECK_WARNING,
+         "A stopped trigger, or an ARM template's, could not fire as it is written."},
     [RULE_MASKED_FAILURE] = {"masked-failure", CHECK_WARNING,
                              "A failure path that succeeds turns the run green."},
     [RULE_FAILED_EDGES] =
@@ -93,6 +99,8 @@ const check_rule check_rules[RULE_COUNT + 1] = {
                             "Git holds no value for a global parameter or a library variable."},
     [RULE_UNBOUND_PACKAGE] = {"unbound-package", CHECK_UNBOUND,
                               "A notebook imports a module that nothing installs."},
+    [RULE_UNBOUND_TRIGGER] = {"unbound-trigger", CHECK_UNBOUND,
+                              "No connection stands for a storage event trigger's account."},
     [RULE_UNSUPPORTED_ACTIVITY] =
         {"unsupported-activity", CHECK_UNSUPPORTED,
          "weft does not know, or cannot run, a type of activity, and it is not mocked."},
@@ -113,6 +121,9 @@ const check_rule check_rules[RULE_COUNT + 1] = {
     [RULE_UNSUPPORTED_NOTEBOOK] =
         {"unsupported-notebook", CHECK_UNSUPPORTED,
          "A notebook or a Spark job needs a language, a magic command or a call that weft lacks."},
+    [RULE_UNSUPPORTED_TRIGGER] =
+        {"unsupported-trigger", CHECK_UNSUPPORTED,
+         "weft does not know a type of trigger, or cannot run the item that it starts."},
     [RULE_UNSUPPORTED_ITEM] = {"unsupported-item", CHECK_UNSUPPORTED,
                                "An item has a destination that weft lacks."},
 };

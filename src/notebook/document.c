@@ -219,7 +219,7 @@ static weft_status read_file(const workspace *project, const char *file, json_ob
                              weft_error *err) {
     g_autofree char *path = g_canonicalize_filename(file, workspace_folder(project));
     g_autofree char *text = NULL;
-    if (text_read_file(path, &text, err) != WEFT_OK) {
+    if (workspace_read_text(project, path, &text, err) != WEFT_OK) {
         return err->code = err->code == WEFT_USAGE ? WEFT_NOT_FOUND : err->code;
     }
     if (!g_str_has_suffix(file, ".ipynb")) {

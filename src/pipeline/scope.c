@@ -70,6 +70,20 @@ static weft_status read_changing(run_step *step, const char *accessor, const cha
     return WEFT_OK;
 }
 
+// A run by hand has only the times and a name.
+static json_object *read_trigger(const run_state *run, const char *accessor) {
+    g_autoptr(json_object) whole = json_object_new_object();
+    json_set_text(whole, "name", json_text(run->trigger, "TriggerName", "Manual"));
+    json_set_text(whole, "startTime", run->trigger_time);
+    json_set_text(whole, "scheduledTime", run->trigger_time);
+    json_merge(whole, json_member(run->trigger, "TriggerOccasion"));
+    if (strcmp(accessor, "trigger") == 0) {
+        return g_steal_pointer(&whole);
+    }
+    return json_copy(
+        json_path(whole, strcmp(accessor, "triggerBody") == 0 ? "outputs.body" : "outputs"));
+}
+
 static weft_status look_up(const expr_scope *scope, const char *accessor, const char *argument,
                            bool *known, json_object **out, bool *owned, weft_error *err) {
     run_step *step = scope->data;
@@ -80,6 +94,9 @@ static weft_status look_up(const expr_scope *scope, const char *accessor, const 
         *out = (json_object *)step->frame->item;
     } else if (strcmp(accessor, "variables") == 0 || strcmp(accessor, "activity") == 0) {
         return read_changing(step, accessor, argument, out, owned, err);
+    } else if (g_str_has_prefix(accessor, "trigger")) {
+        *out = read_trigger(step->run, accessor);
+        *owned = true;
     } else {
         *known = false;
     }

@@ -9,12 +9,6 @@
 enum { FIRINGS_A_PASS = 400 };
 #define LONGEST_DEPENDENCY (7 * G_TIME_SPAN_DAY)
 
-bool queue_can_run(const workspace_item *item) {
-    static const char *const types[] = {
-        "DataPipeline", "CopyJob", "Notebook", "Dataflow", "Query", "SparkJobDefinition", NULL};
-    return g_strv_contains(types, item->type);
-}
-
 static bool holds_mask(const json_object *parameters) {
     g_autofree char *text = json_to_text(parameters, JSON_MASKED);
     return strstr(text, SECRET_MASK);

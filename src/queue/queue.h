@@ -64,8 +64,6 @@ typedef struct {
     const json_object *assume_done;
 } queue_request;
 
-// Whether an item of this type can be run.
-bool queue_can_run(const workspace_item *item);
 // *run is the queued run's record. Fails with WEFT_LIMIT if the queue is full.
 MUST_USE weft_status queue_submit(run_queue *queue, const queue_request *request, json_object **run,
                                   weft_error *err);

@@ -130,6 +130,7 @@ static weft_status run_queued(const workspace_options *options, history *store,
     g_autoptr(json_object) earlier = NULL;
     g_autoptr(json_object) parameters = json_object_new_object();
     TRY(workspace_open(options, &project, err));
+    workspace_pin(project);
     TRY(pipeline_seed(project, false, task, NULL, err));
     TRY(restore_parameters(run, secrets, parameters, err));
     if (json_member(run, "rerunOf")) {

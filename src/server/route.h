@@ -23,6 +23,7 @@ typedef struct {
     const char *media_type;
     json_object *headers;   // Names to text; starts empty.
     const char *error_code; // For a failure; by default it follows from the status.
+    unsigned error_status;  // For a failure; 0 for the one that follows from its weft_status.
 } api_call;
 
 // A shape is JSON, in single quotes, that looks like what it describes: "{'id!': 'text', 'tags':

@@ -233,7 +233,8 @@ enum MHD_Result router_answer(http_server *server, http_request *request) {
                              .media_type = route->media_type,
                              .headers = json_object_new_object()};
     if (handle(server, request, &call, &err) != WEFT_OK) {
-        return router_refuse(request, status_for(err.code), call.error_code, &err);
+        return router_refuse(request, call.error_status ? call.error_status : status_for(err.code),
+                             call.error_code, &err);
     }
     return send_answer(request, route->status ? (unsigned)route->status : MHD_HTTP_OK, &call);
 }

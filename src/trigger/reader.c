@@ -133,6 +133,10 @@ weft_status trigger_add_target(trigger *self, const char *type, const char *refe
     if (workspace_find(self->project, type, reference, NULL, &item, &problem) != WEFT_OK && !item) {
         return error_move(err, &problem);
     }
+    if (!workspace_is_runnable(item)) {
+        return error_set(err, WEFT_UNSUPPORTED, "weft cannot run the %s '%s'", item->type,
+                         item->name);
+    }
     if (parameters && !json_object_is_type(parameters, json_type_object)) {
         return refuse("parameters", parameters, "an object", err);
     }

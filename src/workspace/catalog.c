@@ -27,10 +27,12 @@ item_catalog *catalog_new(const char *folder, const char *skipped_folder) {
     catalog->items = g_ptr_array_new_with_free_func(item_free);
     catalog->by_key =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    catalog->pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return catalog;
 }
 
 void catalog_free(item_catalog *catalog) {
+    g_hash_table_unref(catalog->pinned);
     g_hash_table_unref(catalog->by_key);
     json_object_put(catalog->global_parameters);
     g_ptr_array_unref(catalog->items);
@@ -121,17 +123,18 @@ static size_t nearness(const workspace *project, const workspace_item *item) {
     return score;
 }
 
-static bool is_runnable(const workspace_item *item) {
+bool workspace_is_runnable(const workspace_item *item) {
     return g_strv_contains((const char *[]){"DataPipeline", "CopyJob", "Notebook",
-                                            "SparkJobDefinition", "Dataflow", "Query", "SqlScript", "MappingDataFlow", NULL},
+                                            "SparkJobDefinition", "Dataflow", "Query", "SqlScript",
+                                            "MappingDataFlow", NULL},
                            item->type);
 }
 
 // Positive if `left` is the better answer, and 0 if nothing tells them apart.
 static int compare_candidates(const workspace *project, const workspace_item *left,
                               const workspace_item *right) {
-    if (is_runnable(left) != is_runnable(right)) {
-        return is_runnable(left) ? 1 : -1;
+    if (workspace_is_runnable(left) != workspace_is_runnable(right)) {
+        return workspace_is_runnable(left) ? 1 : -1;
     }
     if (!left->folder != !right->folder && strcmp(left->type, "Notebook") == 0) {
         return left->folder ? 1 : -1; // A loose .ipynb is often an export of the item.
@@ -162,7 +165,7 @@ static weft_status find_by_key(const workspace *project, const char *type, const
             *out = item;
             rival = NULL;
         } else if (order == 0 && (g_str_has_suffix(item->file, ".pq") ||
-                                  (!item->definition && is_runnable(item)) ||
+                                  (!item->definition && workspace_is_runnable(item)) ||
                                   !json_object_equal(item->definition, (*out)->definition))) {
             rival = item;
         }
@@ -189,7 +192,7 @@ static weft_status fail_unknown(const workspace *project, const char *type, cons
     const GPtrArray *items = workspace_items(project);
     for (size_t i = 0, shown = 0; i < items->len && shown <= MOST_NAMES_IN_HINT; i++) {
         const workspace_item *item = items->pdata[i];
-        if (type ? strcmp(type, item->type) == 0 : is_runnable(item)) {
+        if (type ? strcmp(type, item->type) == 0 : workspace_is_runnable(item)) {
             g_string_append_printf(names, "%s%s", shown ? ", " : "",
                                    shown < MOST_NAMES_IN_HINT ? item->name : "...");
             shown++;

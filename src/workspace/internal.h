@@ -11,6 +11,7 @@ typedef struct {
     GPtrArray *items;
     GHashTable *by_key;             // Case-folded names and ids, to arrays of items.
     json_object *global_parameters; // By factory root, then by name.
+    GHashTable *pinned;             // Paths to their text.
 } item_catalog;
 
 struct workspace {

@@ -69,7 +69,9 @@ static weft_status read_value_set(const workspace *project, const workspace_item
         g_autofree char *path = g_build_filename(folder, file, NULL);
         g_autoptr(json_object) set = NULL;
         if (g_str_has_suffix(file, ".json")) {
-            TRY(json_parse_file(path, &set, err));
+            g_autofree char *text = NULL;
+            TRY(workspace_read_text(project, path, &text, err));
+            TRY(json_parse(text, strlen(text), path, &set, err));
         }
         if (g_ascii_strcasecmp(json_text(set, "name", ""), name) == 0) {
             *out = g_steal_pointer(&set);

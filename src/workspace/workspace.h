@@ -55,6 +55,8 @@ typedef struct {
 
 // An array of workspace_item.
 const GPtrArray *workspace_items(const workspace *project);
+// Whether an item is of a type that can be run.
+bool workspace_is_runnable(const workspace_item *item);
 // The workspace as one item sees it. A repository may hold several factories, or one and its ARM
 // export: names and global parameters then mean the nearest. It lasts as long as `project`.
 const workspace *workspace_around(const workspace *project, const workspace_item *item);
@@ -239,6 +241,12 @@ MUST_USE weft_status workspace_open_folder(const workspace *project, const char 
 // The key of `connections` that stands for a storage account, or NULL.
 const char *workspace_connection_to_account(const workspace *project, const char *account);
 
+// Reads now the definitions that are otherwise read when they are first used, so that later edits
+// do not reach this workspace. Call it before the workspace is shared.
+void workspace_pin(workspace *project);
+// As text_read_file, for an absolute path; or the text that was pinned.
+MUST_USE weft_status workspace_read_text(const workspace *project, const char *path, char **out,
+                                         weft_error *err);
 // A hash of the sizes and times of weft.json and of the files that may define items, as they are
 // now. It changes when opening the workspace again might give something else.
 uint64_t workspace_stamp(const workspace *project);

@@ -232,9 +232,11 @@ def test_datasets_and_linked_services(weft):
 def test_a_misspelt_parameter_of_a_schedule_or_a_trigger(weft):
     fabric_pipeline(weft.folder, "main", [A], **DECLARATIONS)
     given = [{"name": "Table", "value": "x"}, {"name": "table", "value": "y"}]
-    write_json(weft.folder / "main.DataPipeline/.schedules", {"schedules": [{"parameters": given}]})
+    often = {"enabled": True, "configuration": {"type": "Cron", "interval": 5}, "parameters": given}
+    write_json(weft.folder / "main.DataPipeline/.schedules", {"schedules": [often]})
     start = {"pipelineReference": {"referenceName": "main"}, "parameters": {"Tabel": "x"}}
-    factory_item(weft.folder, "trigger", "nightly", type="ScheduleTrigger", pipelines=[start])
+    daily = {"type": "ScheduleTrigger", "typeProperties": {"recurrence": {"frequency": "Day"}}}
+    factory_item(weft.folder, "trigger", "nightly", **daily, pipelines=[start])
     assert summary(weft) == [
         ("schedule-parameter", '"name": "table",'),
         ("schedule-parameter", '"Tabel": "x"'),

@@ -2,8 +2,6 @@
 
 import email
 import email.policy
-import socketserver
-import threading
 
 import pytest
 
@@ -11,28 +9,11 @@ from tests.support.definitions import activity
 from tests.support.pipelines import configure, run_pipeline
 
 
-class Conversation(socketserver.StreamRequestHandler):
-    def handle(self):
-        self.wfile.write(b"220 ready\r\n")
-        for line in self.rfile:
-            self.server.commands.append(line.decode().strip())
-            if line.startswith(b"DATA"):
-                self.wfile.write(b"354 go on\r\n")
-                lines = iter(self.rfile.readline, b".\r\n")
-                self.server.message = b"".join(text.removeprefix(b".") for text in lines)
-            self.wfile.write(b"550 no such user\r\n" if b"<nobody@" in line else b"250 OK\r\n")
-
-
 @pytest.fixture
-def smtp(weft):
-    with socketserver.TCPServer(("127.0.0.1", 0), Conversation) as server:
-        server.commands, server.message = [], None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"smtp://127.0.0.1:{server.server_address[1]}"
-        binding = {"type": "smtp", "url": url, "from": "weft@example.com"}
-        configure(weft, connections={"Office365Email": binding})
-        yield server
-        server.shutdown()
+def smtp(weft, mail_server):
+    binding = {"type": "smtp", "url": mail_server.url, "from": "weft@example.com"}
+    configure(weft, connections={"Office365Email": binding})
+    return mail_server
 
 
 def send(weft, status=0, **message):

@@ -50,7 +50,7 @@ weft_status document_run(const m_request *request, document_work work, void *dat
     if (item) {
         g_autofree char *path =
             g_canonicalize_filename(item->file, workspace_folder(settings.project));
-        TRY(text ? WEFT_OK : text_read_file(path, &text, err));
+        TRY(text ? WEFT_OK : workspace_read_text(settings.project, path, &text, err));
         unify_line_ends(text);
         settings.project = workspace_around(settings.project, item);
         settings.culture = settings.culture ? settings.culture

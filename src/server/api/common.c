@@ -60,7 +60,7 @@ weft_status api_submit(api_call *call, queue_request *request, json_object **run
         TRY(api_find_item(call, NULL, json_text(request->rerun_of, "file", ""), &request->item,
                           err));
     }
-    if (!queue_can_run(request->item)) {
+    if (!workspace_is_runnable(request->item)) {
         call->error_code = "InvalidJobType";
         return error_set(err, WEFT_UNSUPPORTED, "'%s' is a %s, which cannot be run",
                          request->item->name, request->item->type);

@@ -129,7 +129,7 @@ static weft_status list_items(api_call *call, weft_error *err) {
     const GPtrArray *items = workspace_items(call->project);
     for (guint i = 0; i < items->len; i++) {
         const workspace_item *item = items->pdata[i];
-        if ((item->folder || queue_can_run(item)) &&
+        if ((item->folder || workspace_is_runnable(item)) &&
             (!type || g_ascii_strcasecmp(type, item->type) == 0)) {
             json_object_array_add(json_member(call->answer, "value"), describe_item(call, item));
         }

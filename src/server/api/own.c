@@ -8,6 +8,7 @@
 static weft_status get_health(api_call *call, weft_error *err) {
     g_autoptr(json_object) facts = queue_describe(call->queue);
     if (json_member(facts, "problem")) {
+        call->error_status = 503;
         return error_set(err, WEFT_IO, "runs cannot start; /api/status says why");
     }
     call->answer = json_tokener_parse("{'status': 'ok'}");
@@ -38,7 +39,7 @@ static weft_status list_items(api_call *call, G_GNUC_UNUSED weft_error *err) {
         json_set_text(entry, "name", item->name);
         json_set_text(entry, "type", item->type);
         json_set_text(entry, "file", item->file);
-        json_set_flag(entry, "canRun", queue_can_run(item));
+        json_set_flag(entry, "canRun", workspace_is_runnable(item));
         const json_object *declared = json_member(item->definition, "parameters");
         json_set(entry, "parameters",
                  json_object_is_type(declared, json_type_object) ? api_without_secrets(declared)

@@ -18,18 +18,36 @@ void instant_set(json_object *object, const char *name, int64_t time) {
     json_set_text(object, name, text);
 }
 
+// RFC 3339 allows larger offsets than .NET does, and leap seconds.
+static bool parse_internet_time(const char *text, int64_t *time) {
+    g_autofree char *upper = g_ascii_strup(text, -1);
+    g_autoptr(GDateTime) value = g_date_time_new_from_iso8601(upper, NULL);
+    if (value) {
+        *time = g_date_time_to_unix(value) * G_USEC_PER_SEC + g_date_time_get_microsecond(value);
+    }
+    return value;
+}
+
 bool instant_parse(const char *text, GTimeZone *zone, int64_t *time) {
-    datetime value;
+    // So that an instant has a date in every zone.
+    const int64_t margin = 2 * TICKS_PER_DAY;
+    const int64_t first = (margin - TICKS_AT_1970) / TICKS_PER_MICROSECOND;
+    const int64_t last = (TICKS_AT_10000 - margin - TICKS_AT_1970) / TICKS_PER_MICROSECOND;
     // .NET would also read 03/04/2026, which means two different days to two readers.
-    if (strspn(text, G_CSET_DIGITS) != 4 || text[4] != '-' ||
-        !datetime_parse(text, strlen(text), NULL, NULL, &value)) {
+    if (strspn(text, G_CSET_DIGITS) != 4 || text[4] != '-') {
         return false;
     }
-    int64_t times[2] = {datetime_to_microseconds(value)};
-    if (zone && value.kind == DATETIME_UNSPECIFIED) {
-        instant_find(zone, times[0], times);
+    datetime value;
+    int64_t times[2] = {0};
+    if (datetime_parse(text, strlen(text), NULL, NULL, &value)) {
+        times[0] = datetime_to_microseconds(value);
+        if (zone && value.kind == DATETIME_UNSPECIFIED) {
+            instant_find(zone, times[0], times);
+        }
+    } else if (!parse_internet_time(text, times)) {
+        return false;
     }
-    *time = times[0];
+    *time = CLAMP(times[0], first, last);
     return true;
 }
 

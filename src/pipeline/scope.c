@@ -74,7 +74,7 @@ static weft_status read_changing(run_step *step, const char *accessor, const cha
 static json_object *read_trigger(const run_state *run, const char *accessor) {
     g_autoptr(json_object) whole = json_object_new_object();
     json_set_text(whole, "name", json_text(run->trigger, "TriggerName", "Manual"));
-    json_set_text(whole, "startTime", run->trigger_time);
+    json_set_text(whole, "startTime", json_text(run->trigger, "TriggerTime", run->trigger_time));
     json_set_text(whole, "scheduledTime", run->trigger_time);
     json_merge(whole, json_member(run->trigger, "TriggerOccasion"));
     if (strcmp(accessor, "trigger") == 0) {

@@ -114,6 +114,9 @@ static weft_status admit(run_queue *queue, const trigger *self, const json_objec
     const char *id = json_text(firing, "run_id", "");
     g_autoptr(json_object) occasion = occasion_of(firing);
     g_autoptr(json_object) system = trigger_system_variables(self, occasion);
+    // A Fabric schedule has no other way to tell its pipeline which time is being made up for.
+    bool is_made_up = self->kind == TRIGGER_SCHEDULE && json_integer(firing, "is_backfill", 0);
+    instant_set(system, "TriggerTime", is_made_up ? json_integer(firing, "slot", 0) : queue->now);
     g_autoptr(json_object) parameters = NULL;
     g_autoptr(json_object) earlier = NULL;
     g_auto(weft_error) problem = {0};

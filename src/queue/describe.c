@@ -36,6 +36,11 @@ static weft_status describe_state(run_queue *queue, const trigger *self, json_ob
     g_autofree char *problem =
         is_sound ? g_strdup(json_text(row, "problem", NULL)) : error_text(&self->fault);
     const char *state = !is_sound ? "Faulty" : trigger_is_active(self) ? "Started" : "Stopped";
+    g_autoptr(json_object) next = trigger_preview(self, queue_now(queue), 1);
+    bool is_timed = self->kind == TRIGGER_SCHEDULE || self->kind == TRIGGER_WINDOW;
+    if (trigger_is_active(self) && is_timed && json_count(next) == 0 && backlog == 0) {
+        state = "Ended";
+    }
     if (held && trigger_is_active(self)) {
         g_autofree char *start = instant_text(self->windows.start);
         state = "Held";

@@ -135,7 +135,7 @@ static weft_status prune(run_queue *queue, weft_error *err) {
         return WEFT_OK;
     }
     TRY(windows_note_reruns(queue, err));
-    // The run of an open firing or of an unsent notice must still be there when it is looked up.
+    // The run of an open firing must still be there when it is looked up.
     TRY(sqlite_number(&queue->state,
                       SQLITE_PLAIN("SELECT min(due) FROM (SELECT due FROM firings WHERE status ="
                                    " 'Queued' UNION ALL SELECT 0 FROM firings WHERE status ="

@@ -162,6 +162,10 @@ static weft_status send_notice(const workspace_options *options, const json_obje
     return WEFT_OK;
 }
 
+// The run's record has its warnings, which in the server's log would not say whose they are.
+static void ignore_warning(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *message) {
+}
+
 weft_status queue_work(const workspace_options *options, weft_task *task, weft_error *err) {
     g_autoptr(json_object) order = NULL;
     g_autoptr(history) store = NULL;
@@ -176,6 +180,7 @@ weft_status queue_work(const workspace_options *options, weft_task *task, weft_e
     if (json_member(order, "notice")) {
         return send_notice(options, run, json_integer(order, "notice", 0), task, err);
     }
+    task_on_warning(task, ignore_warning, NULL);
     g_auto(weft_error) failure = {0};
     weft_status status =
         run_queued(options, store, run, json_member(order, "secrets"), task, &failure);

@@ -33,6 +33,7 @@ struct trigger_watcher {
     void *listener;
     storage *store;
     bool has_listed;
+    bool is_new; // It has yet to finish its first scan.
     char *problem;
     GHashTable *known;     // Paths to the versions that were reported.
     GHashTable *unsettled; // Paths to unsettled_file.
@@ -56,10 +57,17 @@ static bool is_temporary(const trigger_files *files, const char *path) {
     return (*path == '.' || strstr(path, "/.")) && !strstr(pattern, "/\\.");
 }
 
-static bool is_watched(const trigger_files *files, const char *path) {
+// weft's own files change with every run, so they would fire for ever.
+static bool is_watched(const trigger_watcher *watcher, const char *path) {
+    const trigger_files *files = &watcher->trigger->files;
     g_autofree char *subject = trigger_file_subject(files, path);
-    return g_utf8_validate(path, -1, NULL) && !is_temporary(files, path) &&
-           g_regex_match(files->pattern, subject, 0, NULL);
+    if (!g_utf8_validate(path, -1, NULL) || is_temporary(files, path) ||
+        !g_regex_match(files->pattern, subject, 0, NULL)) {
+        return false;
+    }
+    g_autofree char *address = storage_address(watcher->store, path);
+    g_autofree char *folder = g_path_get_dirname(address);
+    return strcmp(folder, workspace_data_folder(watcher->trigger->project)) != 0;
 }
 
 // The kernel grants no read lease while a process has the file open for writing. *can_tell is false
@@ -77,13 +85,16 @@ static bool is_open_for_writing(trigger_watcher *watcher, const char *path, bool
     return *can_tell && !granted;
 }
 
-static bool is_complete(trigger_watcher *watcher, const char *path, const char *version) {
+static bool is_complete(trigger_watcher *watcher, const storage_entry *entry, const char *version) {
+    const char *path = entry->path;
     int64_t now = g_get_monotonic_time();
     unsettled_file *file = g_hash_table_lookup(watcher->unsettled, path);
     if (!file || strcmp(file->version, version) != 0) {
         file = g_new(unsettled_file, 1);
         g_strlcpy(file->version, version, sizeof file->version);
-        file->since = now;
+        // A new watcher credits the rest that a file has had, or each reload would start it over.
+        bool has_rested = watcher->is_new && storage_is_local(watcher->store);
+        file->since = now - (has_rested ? MAX(0, g_get_real_time() - entry->modified) : 0);
         g_hash_table_insert(watcher->unsettled, g_strdup(path), file);
     }
     file_rumour rumour = GPOINTER_TO_INT(g_hash_table_lookup(watcher->rumours, path));
@@ -113,7 +124,7 @@ static void examine(trigger_watcher *watcher, const storage_entry *entry, json_o
     g_autofree char *version =
         g_strdup_printf("%" PRId64 " %" PRId64, entry->size, entry->modified);
     if (g_strcmp0(g_hash_table_lookup(watcher->known, entry->path), version) == 0 ||
-        (watcher->has_listed && !is_complete(watcher, entry->path, version))) {
+        (watcher->has_listed && !is_complete(watcher, entry, version))) {
         return;
     }
     report(files, changes, entry->path, version,
@@ -146,7 +157,7 @@ static void compare(trigger_watcher *watcher, const GPtrArray *entries, json_obj
         const storage_entry *entry = entries->pdata[i];
         if (entry->is_folder && files->recursive) {
             watch_folder(watcher, entry->path);
-        } else if (!entry->is_folder && is_watched(files, entry->path)) {
+        } else if (!entry->is_folder && is_watched(watcher, entry->path)) {
             g_hash_table_add(present, entry->path);
             examine(watcher, entry, changes);
         }
@@ -202,6 +213,7 @@ static void scan(trigger_watcher *watcher) {
     g_autofree char *problem = status == WEFT_OK ? NULL : error_text(&err);
     bool is_first = status == WEFT_OK && !watcher->has_listed;
     watcher->has_listed |= is_first;
+    watcher->is_new = false;
     if (status == WEFT_CANCELLED ||
         (!is_first && json_count(changes) == 0 && g_strcmp0(problem, watcher->problem) == 0)) {
         return;
@@ -274,6 +286,7 @@ trigger_watcher *trigger_watch(const trigger *self, const json_object *known, we
         .listen = listen,
         .listener = data,
         .has_listed = known != NULL,
+        .is_new = true,
         .known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .unsettled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .rumours = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),

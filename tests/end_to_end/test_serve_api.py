@@ -225,6 +225,10 @@ def test_a_secret_parameter_reaches_its_run_and_no_disk(weft, serve, web):
     assert server.finish(queued["runId"])["status"] == "Succeeded"
     assert site.requests[0].headers["X-Pin"] == "opensesame"
     assert queued["parameters"] == {"Key": "**********"}
+    again = f"{FACTORY}/pipelines/main/createRun?referencePipelineRunId={queued['runId']}"
+    assert "'Key' was not recorded" in server.post(again, None, 409)["error"]["message"]
+    server.finish(server.post(again, {"Key": "opensesame"})["runId"])
+    assert site.requests[1].headers["X-Pin"] == "opensesame"
     stored = [path.read_bytes() for path in (weft.folder / ".weft").iterdir() if path.is_file()]
     assert b"opensesame" not in b"".join(stored)
 

@@ -1,5 +1,6 @@
 // Azure Data Factory's REST API. Git holds no subscription or resource group, so any will do, and
 // any factory's name.
+#include "base/secret.h"
 #include "server/route.h"
 
 #include <string.h>
@@ -81,7 +82,25 @@ static weft_status list_triggers(api_call *call, G_GNUC_UNUSED weft_error *err) 
     return WEFT_OK;
 }
 
-// As on the service, a reference run's parameters take the place of those in the body.
+// As on the service, a reference run's parameters take the place of those in the body. Secret ones
+// were not recorded, so only they come from there.
+static weft_status reuse_parameters(const api_call *call, json_object *earlier, weft_error *err) {
+    json_object *parameters = json_member(earlier, "parameters");
+    JSON_EACH_MEMBER (member, parameters) {
+        const json_object *given = json_member(call->body, JSON_NAME(member));
+        g_autofree char *text = json_to_text(JSON_VALUE(member), JSON_COMPACT);
+        if (strstr(text, SECRET_MASK) && !given) {
+            return error_set(err, WEFT_CONFLICT,
+                             "the secret parameter '%s' was not recorded: give it in the body",
+                             JSON_NAME(member));
+        }
+        if (strstr(text, SECRET_MASK)) {
+            json_set(parameters, JSON_NAME(member), json_copy(given));
+        }
+    }
+    return WEFT_OK;
+}
+
 static weft_status create_run(api_call *call, weft_error *err) {
     const char *reference = api_argument(call, "referencePipelineRunId");
     g_autoptr(json_object) earlier = NULL;
@@ -100,6 +119,7 @@ static weft_status create_run(api_call *call, weft_error *err) {
             return error_set(err, WEFT_CONFLICT, "run %s is not one of '%s'", reference,
                              request.item->name);
         }
+        TRY(reuse_parameters(call, earlier, err));
         request.parameters = json_member(earlier, "parameters");
     }
     if (json_flag(call->arguments, "startFromFailure", false)) {

@@ -3,7 +3,7 @@
 
 #define TRIGGER_MEMBERS                                                                            \
     "'name!': 'text', 'type!': 'Schedule|TumblingWindow|File|CustomEvent',"                        \
-    " 'state!': 'Started|Stopped|Held|Faulty', 'problem': 'text', 'backlog!': 'integer',"          \
+    " 'state!': 'Started|Stopped|Ended|Held|Faulty', 'problem': 'text', 'backlog!': 'integer',"    \
     " 'file!': 'text', 'items!': ['text'], 'timeZone': 'text', 'watches': 'text', 'next!':"        \
     " [{'time!': 'time', 'localTime': 'time', 'windowStartTime': 'time', 'windowEndTime': "        \
     "'time'}]"

@@ -26,6 +26,7 @@ def sales_file(extension: str) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_stem("draft")
+        duckdb.sql("SET enable_progress_bar = false")
         duckdb.sql(f"COPY ({SALES}) TO '{draft}'")
         draft.rename(path)
     return path
@@ -52,10 +53,12 @@ def compare(report: Report, folder: Path, extension: str) -> None:
     ours = report.timing("weft", measure([*sql, load], create_ours))
     work = f"d = duckdb.connect('{theirs}'); d.execute(\"COPY sales FROM '{source}'\"); d.close()"
     peer = report.timing("DuckDB", measure_python("import duckdb", work, create_theirs))
-    totals = "SELECT COUNT(*) AS a, COUNT(item) AS b, CAST(SUM(amount) * 100 AS bigint) AS c FROM sales"
+    totals = (
+        "SELECT COUNT(*) AS a, COUNT(item) AS b, CAST(SUM(amount) * 100 AS bigint) AS c FROM sales"
+    )
     [found] = json.loads(run_once([*sql, totals], {})[1])
     with duckdb.connect(theirs) as database:
-        report.target("the same rows", tuple(found.values()) == database.sql(totals).fetchone())
+        report.target("the same rows", tuple(found.values()) == database.sql(totals).fetchall()[0])
     ratio = ours.seconds / peer.seconds
     report.target(f"within 1.2 times DuckDB's time ({ratio:.2f} times)", ratio <= 1.2)
 

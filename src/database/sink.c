@@ -242,12 +242,7 @@ weft_status sink_create_stage(table_sink *sink, const json_object *table,
     return sink->kind >= WRITE_UPSERT ? WEFT_OK : sink_run(sink, dialect->number_stage, NULL, err);
 }
 
-weft_status sink_allow_identity(table_sink *sink, weft_error *err) {
-    g_autofree char *names = for_each_column(sink, sink->columns, "{text}", ", ");
-    return sink_run(sink, sink->connection->dialect->allow_identity, names, err);
-}
-
-static data_field *columns_but_keys(const table_sink *sink) {
+static data_field *columns_without_keys(const table_sink *sink) {
     data_field *others = schema_new();
     for (size_t i = 0; i < sink->columns->child_count; i++) {
         if (field_find(sink->keys, sink->columns->children[i]->name, MATCH_EXACT) < 0) {
@@ -257,17 +252,25 @@ static data_field *columns_but_keys(const table_sink *sink) {
     return others;
 }
 
+data_field *sink_inserted_columns(const table_sink *sink) {
+    return sink->skips_keys ? columns_without_keys(sink) : field_copy(sink->columns);
+}
+
+weft_status sink_allow_identity(table_sink *sink, weft_error *err) {
+    g_autoptr(data_field) inserted = sink_inserted_columns(sink);
+    g_autofree char *names = for_each_column(sink, inserted, "{text}", ", ");
+    return sink_run(sink, sink->connection->dialect->allow_identity, names, err);
+}
+
 static weft_status insert_staged(table_sink *sink, const char *condition, weft_error *err) {
-    if (sink->skips_keys) {
-        g_autoptr(data_field) others = columns_but_keys(sink);
-        g_free(sink->column_list);
-        sink->column_list = sql_column_list(sink->connection->dialect, others);
-    }
-    g_autofree char *pattern =
-        g_strconcat("INSERT INTO {table} ({columns})", sink->connection->dialect->insert_clause,
-                    " SELECT {columns} FROM {stage} AS weft_new WHERE NOT ({detail})", NULL);
-    TRY(sink->is_staged || sink->skips_keys ? WEFT_OK : sink_allow_identity(sink, err));
-    return sink_run(sink, pattern, condition, err);
+    const sql_dialect *dialect = sink->connection->dialect;
+    g_autoptr(data_field) inserted = sink_inserted_columns(sink);
+    g_autofree char *names = sql_column_list(dialect, inserted);
+    g_autofree char *rest =
+        g_strdup_printf("(%s)%s SELECT %s FROM %s AS weft_new WHERE NOT (%s)", names,
+                        dialect->insert_clause, names, sink->stage, condition);
+    TRY(sink->is_staged ? WEFT_OK : sink_allow_identity(sink, err));
+    return sink_run(sink, "INSERT INTO {table} {detail}", rest, err);
 }
 
 static weft_status report_duplicates(void *data, const record_batch *batch,
@@ -346,7 +349,7 @@ static weft_status merge_staged(table_sink *sink, weft_error *err) {
             match, err);
     }
     TRY(require_unique_keys(sink, err));
-    g_autoptr(data_field) others = columns_but_keys(sink);
+    g_autoptr(data_field) others = columns_without_keys(sink);
     if (others->child_count > 0) {
         g_autofree char *changes = for_each_column(sink, others, "{name} = weft_new.{name}", ", ");
         g_autofree char *rest =
@@ -475,7 +478,6 @@ weft_status sink_begin(table_sink *sink, const json_object *settings, weft_error
 
 weft_status sink_use_table(table_sink *sink, const json_object *table, const json_object *settings,
                            const data_field *columns, weft_error *err) {
-    sink->skips_keys = json_flag(settings, "upsertSettings.skipKeyWrites", false);
     g_autoptr(data_field) existing = NULL;
     TRY(prepare_table(sink, table, json_text(settings, "tableOption", ""), columns, &existing,
                       err));
@@ -484,6 +486,8 @@ weft_status sink_use_table(table_sink *sink, const json_object *table, const jso
         // TRUNCATE would wait for ever on a source that reads the same table.
         TRY(sink_run(sink, "DELETE FROM {table}", NULL, err));
     }
+    sink->skips_keys =
+        sink->kind == WRITE_UPSERT && json_flag(settings, "upsertSettings.skipKeyWrites", false);
     bool skips_duplicates = sink->connection->skipper && !sink->is_staged;
     return sink->kind >= WRITE_UPSERT || skips_duplicates
                ? choose_keys(sink, json_path(settings, "upsertSettings.keys"), err)

@@ -21,9 +21,9 @@ struct table_sink {
     data_field *columns; // As the table names them.
     data_field *keys;
     sink_describer *describe;
-    bool records;   // Its statements go into the activity's details.
-    bool is_staged; // Its rows come from files.
-    bool skips_keys; // An upsert leaves the keys of new rows to the table.
+    bool records;    // Its statements go into the activity's details.
+    bool is_staged;  // Its rows come from files.
+    bool skips_keys; // An upsert matches on them, and leaves it to the table to make new ones.
     bool makes_heap;
     bool committed;
 };
@@ -47,6 +47,8 @@ MUST_USE weft_status sink_use_table(table_sink *sink, const json_object *table,
 // `settings` is an `upsertSettings`.
 MUST_USE weft_status sink_create_stage(table_sink *sink, const json_object *table,
                                        const json_object *settings, weft_error *err);
+// Those that a new row is given. The caller frees them.
+data_field *sink_inserted_columns(const table_sink *sink);
 MUST_USE weft_status sink_allow_identity(table_sink *sink, weft_error *err);
 // Applies the stage's rows to the table, by key if the sink has to.
 MUST_USE weft_status sink_apply_stage(table_sink *sink, weft_error *err);

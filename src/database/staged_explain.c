@@ -131,7 +131,7 @@ static void need_for_sink(grant_list *list, const json_object *table, const json
         const char *permission;
         bool is_needed;
     } on_target[] = {
-        {"SELECT", !by_copy || kind >= WRITE_UPSERT},
+        {"SELECT", !by_copy || load_uses_interim(settings, kind)},
         {"INSERT", kind <= WRITE_UPSERT},
         {"UPDATE", kind == WRITE_UPSERT || kind == WRITE_UPDATE},
         {"DELETE", kind == WRITE_OVERWRITE || kind == WRITE_DELETE},

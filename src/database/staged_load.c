@@ -156,8 +156,10 @@ static weft_status find_columns(file_load *load, weft_error *err) {
 }
 
 static bool has_identity(const file_load *load) {
+    g_autoptr(data_field) inserted = sink_inserted_columns(&load->sink);
     for (guint i = 0; i < load->columns->len; i++) {
-        if (g_array_index(load->columns, loaded_column, i).is_identity) {
+        const loaded_column *column = &g_array_index(load->columns, loaded_column, i);
+        if (column->is_identity && field_find(inserted, column->name, MATCH_EXACT) >= 0) {
             return true;
         }
     }

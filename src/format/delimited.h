@@ -94,9 +94,9 @@ typedef struct {
     // is bad and no value null: a short or blank row is filled with empty text, and a long one is
     // cut.
     const json_object *lenient;
-    // T-SQL's rules, or NULL: {columns, allowsMore, allowsFewer}. There are so many columns
-    // whatever the first row has, missing fields are null, and blank lines count among those
-    // skipped.
+    // T-SQL's rules, or NULL: {columns, allowsMore, allowsFewer, warnsOfMore}. There are so many
+    // columns whatever the first row has, missing fields are null, and blank lines count among
+    // those skipped.
     const json_object *positional;
     bool allows_more, allows_fewer;
     guint warned; // A bit for each loss that a lenient reader has told of.

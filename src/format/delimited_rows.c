@@ -168,6 +168,8 @@ static void warn_of_loss(text_piece *piece, size_t row, text_loss loss) {
                   place.where.line,
                   loss == LOST_BYTES
                       ? "bytes that are not valid in the file's Encoding are read as U+FFFD"
+                  : reader->positional
+                      ? "values past the last column are left out"
                       : "values past the last column are left out; check Columns, Delimiter and "
                         "QuoteStyle");
     }
@@ -199,6 +201,12 @@ static void salvage_fields(text_piece *piece, size_t column, byte_span *spans, a
 void piece_column(text_piece *piece, size_t column, byte_span *spans, arena *memory,
                   column_vector *out) {
     bool has_empty = gather_fields(piece, column, spans);
+    bool warns = column == 0 && json_flag(piece->reader->positional, "warnsOfMore", false);
+    for (size_t i = 0; warns && i < piece->row_count; i++) {
+        if (!fields_are_empty(piece, piece->rows[i], piece->reader->schema->child_count)) {
+            warn_of_loss(piece, piece->rows[i], LOST_FIELDS);
+        }
+    }
     if (piece->reader->lenient && memchr(piece->failed, 1, piece->row_count)) {
         salvage_fields(piece, column, spans, memory);
     }

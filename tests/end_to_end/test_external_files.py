@@ -45,7 +45,9 @@ class Account:
         configure(self.warehouse.weft, connections=connections)
 
     def write(self, files):
-        encoded = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
+        encoded = {
+            name: text.encode() if isinstance(text, str) else text for name, text in files.items()
+        }
         write_files(self.folder, encoded)
 
     def parquet(self, name, /, **columns):
@@ -92,7 +94,10 @@ def test_copy_into_reads_text_by_its_options(account):
         (loaded("COPY INTO t FROM 'URL/a.csv'"), "1|x,y", "2|", "3|NULL", '4|say "hi"\r\nthere'),
         ("COPY INTO t FROM 'URL/lf.csv' WITH (FIRSTROW = 2)", "error ROWTERMINATOR = '0x0A'"),
         ("COPY INTO t FROM 'URL/lf.csv' WITH (ROWTERMINATOR = '\\n')", "error line feed alone"),
-        (loaded("COPY INTO t FROM 'URL/lf.csv' WITH (FIRSTROW = 2, ROWTERMINATOR = '0x0A')"), "1|a"),
+        (
+            loaded("COPY INTO t FROM 'URL/lf.csv' WITH (FIRSTROW = 2, ROWTERMINATOR = '0x0A')"),
+            "1|a",
+        ),
         (
             loaded(
                 "COPY INTO t FROM 'URL/title.csv' "
@@ -141,7 +146,10 @@ def test_values_convert_as_in_tsql(account):
             "SELECT CONCAT(a, '|', CONVERT(varchar, b, 121), '|', c, '|', d) FROM m",
             "2024-01-31|2024-01-02 03:04:05.003|10:11:12.5|2024-01-02 03:04:00 +05:30",
         ),
-        ("COPY INTO t (b) FROM 'URL/256.csv'", "error 107090 'b' is tinyint, and cannot take '256'"),
+        (
+            "COPY INTO t (b) FROM 'URL/256.csv'",
+            "error 107090 'b' is tinyint, and cannot take '256'",
+        ),
         ("COPY INTO t (b) FROM 'URL/1.5.csv'", "error 107090 cannot take '1.5'"),
         ("COPY INTO t (g) FROM 'URL/abcd.csv'", "error 107090 would be truncated"),
         ("COPY INTO t (d) FROM 'URL/NaN.csv'", "error 107090 cannot take 'NaN'"),
@@ -157,7 +165,10 @@ def test_rejected_rows_are_counted_and_kept(account):
         ("COPY INTO t FROM 'URL/a.csv'", "error 107090 a.csv', line 3: column 'id' is int"),
         ("COPY INTO t FROM 'URL/a.csv' WITH (MAXERRORS = 2)", "error 107090 3 rows rejected"),
         ("SELECT * FROM t", "0|old"),
-        ("COPY INTO t FROM 'URL/a.csv' WITH (MAXERRORS = 3, ERRORFILE = '/bad/'); SELECT @@ROWCOUNT", "4997"),
+        (
+            "COPY INTO t FROM 'URL/a.csv' WITH (MAXERRORS = 3, ERRORFILE = '/bad/'); SELECT @@ROWCOUNT",
+            "4997",
+        ),
     )
     [kept] = (account.folder / "bad/_rejectedrows").glob("*-*/*.Row.Txt")
     assert kept.read_bytes() == b'x,"a,b"\r\n7\r\n,none\r\n'
@@ -216,7 +227,9 @@ def test_a_fabric_warehouse_has_rules_of_its_own(account):
         ),
         (loaded("COPY INTO t FROM 'URL/a.parquet' WITH (FILE_TYPE = 'PARQUET')"), "1|a|NULL"),
         (
-            loaded("COPY INTO t (id, name '$.who.name') FROM 'URL/a.jsonl' WITH (FILE_TYPE = 'JSONL')"),
+            loaded(
+                "COPY INTO t (id, name '$.who.name') FROM 'URL/a.jsonl' WITH (FILE_TYPE = 'JSONL')"
+            ),
             "1|a\nb|NULL",
             "2|NULL|NULL",
         ),
@@ -225,6 +238,8 @@ def test_a_fabric_warehouse_has_rules_of_its_own(account):
         ("COPY INTO t FROM 'URL/a.csv' WITH (FILE_TYPE = 'ORC')", "error 46517 ORC"),
         ("COPY INTO t FROM 'URL/a.csv' WITH (FIELDTERMINATOR = '||')", "error PARSER_VERSION"),
     )
+    loose = account.warehouse.weft("sql", "--on", "db", f"COPY INTO t FROM '{URL}/a.csv'")
+    assert "a.csv:1: values past the last column are left out" in loose.stderr
 
 
 def test_only_bound_files_can_be_read(account):
@@ -241,14 +256,20 @@ def test_only_bound_files_can_be_read(account):
         ("EXECUTE AS USER = 'u'; CREATE MASTER KEY", "error 15247 CONTROL"),
     )
     elsewhere = "COPY INTO t FROM 'https://other.blob.core.windows.net/c/a'"
-    assert '"https://other.blob.core.windows.net": {' in account.warehouse.fails(elsewhere, status=2)
+    assert '"https://other.blob.core.windows.net": {' in account.warehouse.fails(
+        elsewhere, status=2
+    )
 
 
 def test_external_tables_read_and_write_files(account):
     bad = {"bad/a.txt": "".join("x|x\n" if i in (3, 4, 5) else f"{i}|n\n" for i in range(20))}
-    account.write({"s/a.txt": "1|a\n2|\n", "s/deep/b.txt": "3|c\r\n", "d/a.txt": ";31.01.2024\n;\n", **bad})
+    account.write(
+        {"s/a.txt": "1|a\n2|\n", "s/deep/b.txt": "3|c\r\n", "d/a.txt": ";31.01.2024\n;\n", **bad}
+    )
 
-    def table(name, location, more="", source="land", form="pipes", columns="(a int, b varchar(9))"):
+    def table(
+        name, location, more="", source="land", form="pipes", columns="(a int, b varchar(9))"
+    ):
         options = f"LOCATION = '{location}', DATA_SOURCE = {source}, FILE_FORMAT = {form}{more}"
         return f"CREATE EXTERNAL TABLE {name} {columns} WITH ({options}) "
 
@@ -279,7 +300,8 @@ def test_external_tables_read_and_write_files(account):
             "0|2024-01-31",
         ),
         (
-            table("x", "/out/", form="columns", columns="") + f"AS {awkward}; SELECT * FROM x ORDER BY a",
+            table("x", "/out/", form="columns", columns="")
+            + f"AS {awkward}; SELECT * FROM x ORDER BY a",
             '1|a|"b',
             "2|",
             "3|NULL",
@@ -298,7 +320,10 @@ def test_external_tables_read_and_write_files(account):
         ),
         ("SELECT OBJECT_ID('x2'), OBJECT_ID('x3'); DROP EXTERNAL TABLE x", "NULL|NULL"),
     )
-    assert pq.read_table(account.folder / "out").to_pydict() == {"a": [1, 2, 3], "b": ['a|"b', "", None]}
+    assert pq.read_table(account.folder / "out").to_pydict() == {
+        "a": [1, 2, 3],
+        "b": ['a|"b', "", None],
+    }
     assert not list((account.folder / "plain").glob("*"))
     stored = b"".join(read_files(account.warehouse.weft.folder / ".weft").values())
     assert b"open-sesame" not in stored and b"hush-hush" not in stored
@@ -307,7 +332,9 @@ def test_external_tables_read_and_write_files(account):
 def test_openrowset_and_bulk_insert(account):
     account.parquet("y=2023/a.parquet", id=[1], who=[{"name": "a"}])
     account.parquet("y=2024/b.parquet", id=[2], who=[{"name": "b"}])
-    write_deltalake(account.folder / "delta", pa.table({"id": [1, 2], "p": ["a", "b"]}), partition_by="p")
+    write_deltalake(
+        account.folder / "delta", pa.table({"id": [1, 2], "p": ["a", "b"]}), partition_by="p"
+    )
     account.write(
         {
             "a.csv": "id,name,price\n1,a,1.5\n2,b,2\n",
@@ -326,9 +353,17 @@ def test_openrowset_and_bulk_insert(account):
         (f"SELECT * FROM {text}) WITH (id int) AS r", "error 13812 cannot take 'id'"),
         (f"SELECT COUNT(*) FROM {years} AS r", "2"),
         (f"SELECT * FROM {years} AS r WHERE id = 1", '1|{"name":"a"}'),
-        (f"SELECT * FROM {years} WITH (n varchar(5) '$.who.name', id int) AS r ORDER BY 2", "a|1", "b|2"),
+        (
+            f"SELECT * FROM {years} WITH (n varchar(5) '$.who.name', id int) AS r ORDER BY 2",
+            "a|1",
+            "b|2",
+        ),
         (f"SELECT r.filename(), id FROM {years} AS r WHERE r.filepath(1) = '2024'", "b.parquet|2"),
-        (f"SELECT r.filepath(1), COUNT(*) FROM {years} AS r GROUP BY r.filepath(1) ORDER BY 1", "2023|1", "2024|1"),
+        (
+            f"SELECT r.filepath(1), COUNT(*) FROM {years} AS r GROUP BY r.filepath(1) ORDER BY 1",
+            "2023|1",
+            "2024|1",
+        ),
         ("SELECT p FROM OPENROWSET(BULK 'URL/delta/', FORMAT = 'DELTA') AS r WHERE id = 2", "b"),
         (
             "SELECT JSON_VALUE(doc, '$.a[1]') FROM OPENROWSET(BULK 'URL/a.json', FORMAT = 'CSV', "
@@ -339,12 +374,16 @@ def test_openrowset_and_bulk_insert(account):
         ("SELECT LEN(BulkColumn) FROM OPENROWSET(BULK 'URL/a.json', SINGLE_CLOB) AS r", "14"),
         ("CREATE TABLE t (id int IDENTITY, n int DEFAULT 7, s nvarchar(9))",),
         (
-            loaded("BULK INSERT t FROM 'tabs.txt' WITH (DATA_SOURCE = 'native', CODEPAGE = '1252')"),
+            loaded(
+                "BULK INSERT t FROM 'tabs.txt' WITH (DATA_SOURCE = 'native', CODEPAGE = '1252')"
+            ),
             "1|7|café",
             "2|3|x",
         ),
         (
-            loaded("BULK INSERT t FROM 'URL/tabs.txt' WITH (CODEPAGE = 'ACP', KEEPNULLS, KEEPIDENTITY)")
+            loaded(
+                "BULK INSERT t FROM 'URL/tabs.txt' WITH (CODEPAGE = 'ACP', KEEPNULLS, KEEPIDENTITY)"
+            )
             + ", 2",
             "9|NULL|café",
             "9|3|x",

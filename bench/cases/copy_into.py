@@ -34,7 +34,7 @@ def sales_file(extension: str) -> Path:
 
 def compare(report: Report, folder: Path, extension: str) -> None:
     source = sales_file(extension)
-    sql = [WEFT, "sql", "-w", folder, "--on", "db", "--json"]
+    sql: list[str | Path] = [WEFT, "sql", "-w", folder, "--on", "db", "--json"]
     theirs = folder / "own.duckdb"
     columns = COLUMNS.replace(" at ", ' "at" ')
 

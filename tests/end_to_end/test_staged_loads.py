@@ -25,7 +25,10 @@ UNION ALL SELECT name FROM sys.database_scoped_credentials"""
 
 def verbs(attempt):
     """What each statement does, without its condition or its object."""
-    statements = [re.sub(r"^IF .*\)( IS NOT NULL)? (?=CREATE|DROP)", "", one) for one in attempt["details"]["statements"]]
+    statements = [
+        re.sub(r"^IF .*\)( IS NOT NULL)? (?=CREATE|DROP)", "", one)
+        for one in attempt["details"]["statements"]
+    ]
     return [re.match(r"[A-Z ]+", statement)[0].strip() for statement in statements]
 
 
@@ -60,16 +63,27 @@ def test_each_method_keeps_awkward_values_and_leaves_nothing(pool, method):
     assert (first["output"]["rowsCopied"], second["output"]["rowsCopied"]) == (5, 2)
     assert "truncated" in failed["error"]["message"]
     assert (rows_of(objects), pool.leftovers()) == ([("t",)], [])
-    external = ["DATABASE SCOPED CREDENTIAL", "EXTERNAL DATA SOURCE", "EXTERNAL FILE FORMAT", "EXTERNAL TABLE"]
+    external = [
+        "DATABASE SCOPED CREDENTIAL",
+        "EXTERNAL DATA SOURCE",
+        "EXTERNAL FILE FORMAT",
+        "EXTERNAL TABLE",
+    ]
     made = [f"CREATE {kind}" for kind in ["MASTER KEY", *external]]
-    assert verbs(first) == {
-        "copy": ["COPY INTO"],
-        "polybase": [*made, "INSERT INTO", *(f"DROP {kind}" for kind in reversed(external))],
-        "bulk": ["INSERT BULK"],
-    }[method]
+    assert (
+        verbs(first)
+        == {
+            "copy": ["COPY INTO"],
+            "polybase": [*made, "INSERT INTO", *(f"DROP {kind}" for kind in reversed(external))],
+            "bulk": ["INSERT BULK"],
+        }[method]
+    )
     if method == "copy":
         assert verbs(second) == ["CREATE TABLE", "COPY INTO", "UPDATE", "INSERT INTO", "DROP TABLE"]
-        assert "'https://stage.blob.core.windows.net/box/tmp/weft_" in first["details"]["statements"][0]
+        assert (
+            "'https://stage.blob.core.windows.net/box/tmp/weft_"
+            in first["details"]["statements"][0]
+        )
 
 
 @pytest.mark.parametrize("method", ["copy", "polybase"])
@@ -79,7 +93,18 @@ def test_staging_gives_what_bulk_insert_gives(pool, method):
         " h datetime, i datetime2(3), j time(3), k uniqueidentifier, l char(4), m varbinary(4))"
     )
     moment = datetime.datetime(2024, 2, 29, 23, 4, 5, 123000)
-    values = ["True", "255", "-1.5", "3.25", "0.5", "1e300", "0001-01-01", moment, moment, "10:11:12.5"]
+    values = [
+        "True",
+        "255",
+        "-1.5",
+        "3.25",
+        "0.5",
+        "1e300",
+        "0001-01-01",
+        moment,
+        moment,
+        "10:11:12.5",
+    ]
     values += ["6F9619FF-8B86-D011-B42D-00C04FC964FF", "ab", b"\0\xff"]
     file = {name: [value, None] for name, value in zip("abcdefghijklm", values, strict=True)}
     pool.write({"a.parquet": parquet_bytes(id=[7, 9], **file)})
@@ -87,7 +112,9 @@ def test_staging_gives_what_bulk_insert_gives(pool, method):
         script(f"CREATE TABLE t {columns}; CREATE TABLE u {columns}"),
         pool.copy("a.parquet"),
         pool.copy("a.parquet", METHODS[method], table="u", **STAGED),
-        pool.copy("a.parquet", {**METHODS[method], "tableOption": "autoCreate"}, table="a]b'", **STAGED),
+        pool.copy(
+            "a.parquet", {**METHODS[method], "tableOption": "autoCreate"}, table="a]b'", **STAGED
+        ),
         script(EVERYTHING),
         script("SELECT * FROM u ORDER BY 1"),
         script("SELECT id, l FROM [a]]b'] ORDER BY 1"),
@@ -109,11 +136,17 @@ def test_a_warehouse_reads_suitable_files_itself(pool):
     )
     pairs = {"key": "id", "label": "name"}
     mapped = {"mappings": [{"source": {"name": a}, "sink": {"name": b}} for a, b in pairs.items()]}
-    defaults = {"copyCommandSettings": {"defaultValues": [{"columnName": "name", "defaultValue": "it's"}]}}
+    defaults = {
+        "copyCommandSettings": {"defaultValues": [{"columnName": "name", "defaultValue": "it's"}]}
+    }
     _, *loads, rows = pool.run(
         script(TABLE),
         pool.copy("in/", {**COPY, **defaults}),
-        pool.copy("in/", {**POLYBASE, "polyBaseSettings": {"useTypeDefault": True}}, text={"firstRowAsHeader": True}),
+        pool.copy(
+            "in/",
+            {**POLYBASE, "polyBaseSettings": {"useTypeDefault": True}},
+            text={"firstRowAsHeader": True},
+        ),
         pool.copy("bare.csv", COPY, text={**PLAIN_TEXT, "firstRowAsHeader": False}),
         pool.copy("extra.parquet", COPY, translator=mapped),
         pool.copy("extra.parquet", POLYBASE, translator=mapped),
@@ -121,7 +154,15 @@ def test_a_warehouse_reads_suitable_files_itself(pool):
     )
     assert [succeeded(load)["output"]["rowsCopied"] for load in loads] == [2, 2, 1, 1, 1]
     assert {load["details"]["route"] for load in loads} == {"source"}
-    assert rows_of(rows) == [(1, "a,b"), (1, "a,b"), (2, ""), (2, "it's"), (3, "c"), (4, "d"), (4, "d")]
+    assert rows_of(rows) == [
+        (1, "a,b"),
+        (1, "a,b"),
+        (2, ""),
+        (2, "it's"),
+        (3, "c"),
+        (4, "d"),
+        (4, "d"),
+    ]
     assert loads[0]["details"]["statements"] == [
         "COPY INTO [dbo].[t] ([name] DEFAULT 'it''s' 1, [id] 2) "
         "FROM 'https://lake.dfs.core.windows.net/raw/in/' WITH (FILE_TYPE = 'CSV', "
@@ -159,7 +200,14 @@ def test_reject_limits_hold_through_staging(pool):
     pool.write({"a.csv": b'id,name\n1,""\nx,bad\n2,\n3,"a\nb"\n'})
 
     def limited(value):
-        return {**POLYBASE, "polyBaseSettings": {"rejectType": "percentage", "rejectValue": value, "rejectSampleValue": 4}}
+        return {
+            **POLYBASE,
+            "polyBaseSettings": {
+                "rejectType": "percentage",
+                "rejectValue": value,
+                "rejectSampleValue": 4,
+            },
+        }
 
     def extra(**options):
         return {**COPY, "copyCommandSettings": {"additionalOptions": options}}
@@ -195,7 +243,11 @@ def test_a_fabric_warehouse_is_loaded_by_copy(pool):
 
 SINKS = {
     "copy": COPY,
-    "upsert": {**COPY, "writeBehavior": "Upsert", "upsertSettings": {"keys": ["id"], "interimSchemaName": "work"}},
+    "upsert": {
+        **COPY,
+        "writeBehavior": "Upsert",
+        "upsertSettings": {"keys": ["id"], "interimSchemaName": "work"},
+    },
     "emptied": {**COPY, "preCopyScript": "TRUNCATE TABLE dbo.t"},
     "polybase": POLYBASE,
     "bulk": UPSERT,
@@ -220,7 +272,9 @@ def test_the_grants_that_explain_lists_suffice_and_each_is_needed(pool):
             setup += [one.replace("<user>", user) for one in plan["grants"] if one != left_out]
             pool.bind(**{user: {"type": "embedded", "database": "db", "user": user}})
             loads.append(pool.copy("a.csv", sink, **STAGED))
-            loads[-1]["typeProperties"]["sink"]["datasetSettings"]["linkedServiceName"]["referenceName"] = user
+            loads[-1]["typeProperties"]["sink"]["datasetSettings"]["linkedServiceName"][
+                "referenceName"
+            ] = user
             missing.append((plan, left_out))
     _, *attempts = pool.run(script(";\n".join(setup)), *loads)
     for attempt, (plan, left_out) in zip(attempts, missing, strict=True):
@@ -242,7 +296,9 @@ def test_a_rerun_after_a_kill_never_doubles_rows(pool, faults, method):
     shutil.copytree(data, fresh)
     settled = []
     for fault in ("kill", "die"):
-        commit = faults.environment(data, fault, match="write {folder}/databases/db/database.duckdb.wal")
+        commit = faults.environment(
+            data, fault, match="write {folder}/databases/db/database.duckdb.wal"
+        )
         pool.weft("run", "load", status=-9, env=commit)
         assert bool(pool.leftovers()) == (method != "bulk")
         [run] = pool.weft.json("runs")
@@ -287,7 +343,9 @@ def test_secrets_in_statements_are_never_kept(pool):
     secret = "k3y-of-the-acc0unt"
     text = f"CREATE MASTER KEY; CREATE DATABASE SCOPED CREDENTIAL c WITH IDENTITY = 'a', SECRET = '{secret}'"
     [attempt] = pool.run(script(text))
-    kept = b"".join(path.read_bytes() for path in (pool.weft.folder / ".weft").rglob("*") if path.is_file())
+    kept = b"".join(
+        path.read_bytes() for path in (pool.weft.folder / ".weft").rglob("*") if path.is_file()
+    )
     assert secret not in json.dumps(succeeded(attempt)) and secret.encode() not in kept
 
 
@@ -297,16 +355,26 @@ class TestOverOdbc:
         pool.bind(db=sql_server.binding, stage=azurite.binding)
         pool.write({"a.csv": b"id,name\n1,a\n"})
         heads = [("column", name, -9, 128, 0) for name in ("name", "type", "max_length")]
-        sql_server.answer("sys.columns", *heads, ("row", "id", "int", 4), ("row", "name", "nvarchar", 40))
+        sql_server.answer(
+            "sys.columns", *heads, ("row", "id", "int", 4), ("row", "name", "nvarchar", 40)
+        )
         place = {**STAGED["stagingSettings"], "path": azurite.container}
         self.staged = {**STAGED, "stagingSettings": place}
 
     def test_the_server_is_sent_the_statements_and_the_key(self, pool, sql_server, azurite):
         copied, polybase = pool.run(
-            pool.copy("a.csv", {**COPY, **UPSERT}, **self.staged), pool.copy("a.csv", POLYBASE, **self.staged)
+            pool.copy("a.csv", {**COPY, **UPSERT}, **self.staged),
+            pool.copy("a.csv", POLYBASE, **self.staged),
         )
-        sent = [one for one in sql_server.received("sql") if re.match("CREATE|COPY|UPDATE|INSERT|IF", one)]
-        shown = [*succeeded(copied)["details"]["statements"], *succeeded(polybase)["details"]["statements"]]
+        sent = [
+            one
+            for one in sql_server.received("sql")
+            if re.match("CREATE|COPY|UPDATE|INSERT|IF", one)
+        ]
+        shown = [
+            *succeeded(copied)["details"]["statements"],
+            *succeeded(polybase)["details"]["statements"],
+        ]
         assert [one.replace(ACCOUNT_KEY, "**********") for one in sent] == shown
         assert "([id] int NULL, [name] nvarchar(20) NULL)" in sent[0]
         assert f"FROM '{azurite.url}/weft_" in sent[1] and f"SECRET = '{ACCOUNT_KEY}'" in sent[1]
@@ -318,7 +386,9 @@ class TestOverOdbc:
         sql_server.answer("COPY INTO", ("error", "42000", "no permission"))
         sql_server.answer("DROP TABLE", ("error", "08S01", "the link broke"))
         [failed] = pool.run(pool.copy("a.csv", {**COPY, **UPSERT}, **self.staged))
-        assert "no permission" in failed["error"]["message"] and "for the next load" in pool.warnings
+        assert (
+            "no permission" in failed["error"]["message"] and "for the next load" in pool.warnings
+        )
         assert verbs(failed) == ["CREATE TABLE", "COPY INTO", "DROP TABLE"]
         sql_server.answers.write_text(answers)
         sql_server.log.unlink()
@@ -333,4 +403,32 @@ class TestOverOdbc:
         loads = pool.run(pool.copy("a.csv", COPY, **self.staged), pool.copy("a.csv", COPY))
         assert [succeeded(load)["details"]["loadMethod"] for load in loads] == ["bulk", "bulk"]
         assert sql_server.received("values") == [["1", "a"], ["1", "a"]]
-        assert "neither a dedicated SQL pool" in pool.warnings and "folder of this machine" in pool.warnings
+        assert (
+            "neither a dedicated SQL pool" in pool.warnings
+            and "folder of this machine" in pool.warnings
+        )
+
+
+def test_a_flow_stages_both_ends_of_one_pool(factory, warehouse):
+    """The source's export writes to the database that the sink then holds."""
+    db = factory.service("db", "AzureSqlDW", type="embedded")
+    warehouse(
+        "CREATE TABLE s (id int, name nvarchar(9)); INSERT s VALUES (1, ''), (7, NULL);"
+        "CREATE TABLE t (id int IDENTITY, name nvarchar(9)); INSERT t VALUES ('old'), ('gone')"
+    )
+    table = "format: 'table', store: 'synapseanalytics', schemaName: 'dbo', staged: true"
+    factory.define(
+        f"""
+        source({table}, tableName: 's') ~> read
+        read alterRow(upsertIf(true())) ~> marked
+        marked sink({table}, tableName: 't', allowCopyCommand: true, upsertable: true,
+            keys: ['id'], skipKeyWrites: true, preSQLs: ['DELETE t WHERE id = 2']) ~> pool
+        """,
+        read=db,
+        pool=db,
+    )
+    done = verbs(succeeded(factory.run()))
+    assert done.index("DROP EXTERNAL TABLE") < done.index("COPY INTO")
+    assert warehouse(EVERYTHING) == [(1, ""), (3, None)]
+    assert warehouse(OBJECTS + " ORDER BY 1") == [("s",), ("t",)]
+    assert not list((factory.folder / ".weft").rglob("weft_*"))

@@ -2,7 +2,12 @@
 // and an nvarchar UTF-16.
 #include "warehouse/scalar/scalar.h"
 
-enum { FIRST_SPECIAL = 0x80, SPECIAL_COUNT = 32, FIRST_SUPPLEMENTARY = 0x10000, REPLACEMENT = 0xFFFD };
+enum {
+    FIRST_SPECIAL = 0x80,
+    SPECIAL_COUNT = 32,
+    FIRST_SUPPLEMENTARY = 0x10000,
+    REPLACEMENT = 0xFFFD
+};
 
 // Where code page 1252 differs from Latin-1.
 static const uint16_t specials[SPECIAL_COUNT] = {
@@ -39,12 +44,17 @@ static bool counts_surrogates(tsql_type type) {
     return !type.collation.is_utf8 && !(name && (strstr(name, "_SC") || strstr(name, "_140_")));
 }
 
+// A word at a time; the last one overlaps those before it.
 bool text_is_ascii(byte_span text) {
-    unsigned char bits = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        bits |= (unsigned char)text.data[i];
+    uint64_t seen = 0, word = 0;
+    for (size_t i = 0; text.length < sizeof word && i < text.length; i++) {
+        seen |= (uint8_t)text.data[i];
     }
-    return bits < FIRST_SPECIAL;
+    for (size_t i = 0; text.length >= sizeof word && i < text.length; i += sizeof word) {
+        memcpy(&word, text.data + MIN(i, text.length - sizeof word), sizeof word);
+        seen |= word;
+    }
+    return !(seen & UINT64_C(0x8080808080808080));
 }
 
 byte_span text_trim_end(byte_span text) {

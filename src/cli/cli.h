@@ -50,3 +50,6 @@ typedef enum { CLI_TABLE, CLI_CSV, CLI_JSON } cli_row_style;
 // Prints all of a reader's rows to standard output.
 MUST_USE weft_status cli_print_rows(row_reader *reader, cli_row_style style, weft_task *task,
                                     weft_error *err);
+// Appends text that came from a server or from data, without what would drive a terminal. Each
+// line after the first begins with `indent`.
+void cli_write_harmless(GString *out, const char *text, const char *indent);

@@ -30,6 +30,3 @@ void cli_progress_free(cli_progress *progress);
 
 // Such as "14 ms", "3.2 s" or "2 h 05 min".
 void cli_write_duration(GString *out, int64_t microseconds);
-// Appends text that came from a server or from data, without what would drive a terminal. Each
-// line after the first begins with `indent`.
-void cli_write_harmless(GString *out, const char *text, const char *indent);

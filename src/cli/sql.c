@@ -2,7 +2,7 @@
 #include "base/convert.h"
 #include "base/secret.h"
 #include "base/utf8.h"
-#include "cli/run.h"
+#include "cli/cli.h"
 #include "database/embedded.h"
 #include "lakehouse/lakehouse.h"
 #include "warehouse/warehouse.h"

@@ -42,6 +42,8 @@ target_link_options(paths_shim PRIVATE -fno-sanitize=all)
 target_link_libraries(paths_shim ${CMAKE_DL_LIBS})
 add_dependencies(weft_core paths_shim)
 embed_files(weft_core python_files ${PROJECT_SOURCE_DIR}/python libpaths_shim.so)
+configure_file(.tools/dagre/dagre.js dagre.js COPYONLY) # tools/setup/dagre.sh fetches it.
+embed_files(weft_core monitor_files ${PROJECT_SOURCE_DIR}/web dagre.js)
 include(cmake/delay_load.cmake)
 link_delayed(weft_core icu-i18n icu-uc odbc libarchive libb2 libcrypto libcurl libmicrohttpd libpq libssh)
 set_source_files_properties(src/duck/library.c PROPERTIES

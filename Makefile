@@ -3,6 +3,7 @@ PYTHON := .tools/venv/bin/python
 PYTEST := $(PYTHON) -m pytest -n 2 --dist loadgroup
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 SCRIPTS = .ci/run $(shell find tools -name '*.sh')
+WEB_TOOLS := $(CURDIR)/.tools/web/node_modules/.bin
 
 .PHONY: all sanitize test-tools demo test lint format acceptance stress bench clean
 
@@ -30,10 +31,13 @@ lint: sanitize test-tools
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
+	$(WEB_TOOLS)/tsc -p web
+	cd web && $(WEB_TOOLS)/biome check --error-on-warnings
 
 format: test-tools
 	@clang-format-19 -i $(C_FILES)
 	$(PYTHON) -m ruff format
+	cd web && $(WEB_TOOLS)/biome check --write
 
 test: lint
 	@$(PYTEST) tests/unit tests/end_to_end

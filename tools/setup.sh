@@ -12,6 +12,7 @@ build)
         libdeflate-dev liblz4-dev libbrotli-dev libroaring-dev \
         libbz2-dev libisal-dev libssh-dev libedit-dev libgc-dev libmicrohttpd-dev libpcre2-dev libb2-dev tzdata
     tools/setup/duckdb.sh
+    tools/setup/dagre.sh
     ;;
 demo)
     install_python tools/requirements/demo.txt

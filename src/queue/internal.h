@@ -118,6 +118,8 @@ MUST_USE weft_status dispatch_collect(run_queue *queue, weft_error *err);
 // Starts a process with an order for queue_work.
 MUST_USE weft_status worker_start(const run_queue *queue, json_object *order, pid_t *out,
                                   weft_error *err);
+// Adds the options that give another process the server's workspace and limits.
+void worker_add_options(const run_queue *queue, GStrvBuilder *words);
 queue_child *worker_add(run_queue *queue, pid_t process, int64_t number);
 // Sets a child's `ending` if its process has ended, and kills one that is overdue.
 void worker_poll(queue_child *child);

@@ -100,6 +100,11 @@ MUST_USE weft_status queue_backfill(run_queue *queue, const trigger *self, queue
 MUST_USE weft_status queue_count_firings(run_queue *queue, const trigger *self, queue_range range,
                                          json_object **out, weft_error *err);
 
+// What one of weft's commands prints with --json, in the server's workspace. `words` begins with
+// the command and ends with NULL. Fails with WEFT_CONFLICT and its message if it prints nothing.
+MUST_USE weft_status queue_ask(const run_queue *queue, const char *const *words, json_object **out,
+                               weft_error *err);
+
 // Fails if weft.json's `serve` or `notices` is wrong.
 MUST_USE weft_status queue_read_settings(const workspace *project, queue_settings *out,
                                          weft_error *err);

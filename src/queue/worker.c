@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static GStrv worker_arguments(const run_queue *queue) {
+void worker_add_options(const run_queue *queue, GStrvBuilder *words) {
     const workspace_options *options = &queue->options;
     const task_limits *limits = task_get_limits(queue->task);
     g_autofree char *threads = g_strdup_printf("%d", limits->threads);
@@ -20,20 +20,20 @@ static GStrv worker_arguments(const run_queue *queue) {
     const char *pairs[][2] = {{"-w", options->folder},         {"--config", options->config},
                               {"--env", options->environment}, {"--data", options->data},
                               {"--threads", threads},          {"--memory", memory}};
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "weft", "serve", "--worker",
-                            limits->offline ? "--offline" : NULL, NULL);
+    g_strv_builder_add_many(words, limits->offline ? "--offline" : NULL, NULL);
     for (size_t i = 0; i < ARRAY_LENGTH(pairs); i++) {
         if (pairs[i][1]) {
             g_strv_builder_add_many(words, pairs[i][0], pairs[i][1], NULL);
         }
     }
-    return g_strv_builder_end(words);
 }
 
 // In a process group of its own, so that only the server decides what Ctrl-C means to it.
 static int spawn(const run_queue *queue, int input, pid_t *out) {
-    g_auto(GStrv) words = worker_arguments(queue);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "weft", "serve", "--worker", NULL);
+    worker_add_options(queue, builder);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);

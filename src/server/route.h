@@ -47,7 +47,7 @@ typedef struct {
 
 // Each ends with a row without a method. api_tables ends with NULL, and the first match wins.
 extern const api_route api_own_routes[], api_run_routes[], api_trigger_routes[],
-    api_fabric_routes[], api_factory_routes[];
+    api_fabric_routes[], api_factory_routes[], api_monitor_routes[];
 extern const api_route *const api_tables[];
 
 // Fails with WEFT_USAGE unless a value has a shape. `subject` is for the message.
@@ -113,3 +113,5 @@ MUST_USE weft_status api_write_activity_runs(api_call *call, history_search *sea
 // Fabric's parts of an item's definition, in an array.
 MUST_USE weft_status api_definition_parts(const api_call *call, const workspace_item *item,
                                           json_object **out, weft_error *err);
+// Answers with the statuses of each activity of the run `runId`, its first failure and symptoms.
+MUST_USE weft_status api_get_digest(api_call *call, weft_error *err);

@@ -6,8 +6,13 @@
 enum { SPARE_STORES = 2 };
 #define JSON_MEDIA_TYPE "application/json; charset=utf-8"
 
-const api_route *const api_tables[] = {api_own_routes,    api_run_routes,     api_trigger_routes,
-                                       api_fabric_routes, api_factory_routes, NULL};
+const api_route *const api_tables[] = {api_own_routes,
+                                       api_run_routes,
+                                       api_trigger_routes,
+                                       api_fabric_routes,
+                                       api_factory_routes,
+                                       api_monitor_routes,
+                                       NULL};
 
 static const char *const usual_headers[][2] = {
     {"Cache-Control", "no-store"},

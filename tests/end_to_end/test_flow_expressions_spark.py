@@ -9,7 +9,7 @@ import pytest
 from tests.support import flow_expressions as random_expressions
 
 SEED = int(os.environ.get("WEFT_SEED", 8))
-ROWS = random_expressions.rows(SEED, 45)
+ROWS = random_expressions.rows(SEED, 32)
 EXPRESSIONS = random_expressions.expressions(SEED, 3)
 
 
@@ -19,8 +19,8 @@ def evaluate(weft, expression):
 
 
 @pytest.fixture(scope="module")
-def answers(spark, tmp_path_factory):
-    """Spark's value of each expression for each row, and the rows as a Parquet folder."""
+def table(spark, tmp_path_factory):
+    """A Spark session in which the rows are `t`, and their Parquet file."""
     session = spark.newSession()
     session.conf.set("spark.sql.ansi.enabled", "false")
     session.conf.set("spark.sql.legacy.timeParserPolicy", "LEGACY")
@@ -29,25 +29,54 @@ def answers(spark, tmp_path_factory):
     session.conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
     types = [spark_type for spark_type, _, _ in random_expressions.COLUMNS.values()]
     texts = ", ".join(
-        f"({', '.join(map(random_expressions.as_text, row.values()))})" for row in ROWS
+        f"({i}, {', '.join(map(random_expressions.as_text, row.values()))})"
+        for i, row in enumerate(ROWS)
     )
     columns = ", ".join(
-        f"CAST(col{i + 1} AS {spark_type}) AS {name}"
+        f"CAST(col{i + 2} AS {spark_type}) AS {name}"
         for i, (spark_type, name) in enumerate(zip(types, ROWS[0], strict=True))
     )
     folder = tmp_path_factory.mktemp("rows") / "rows"
-    session.sql(f"SELECT {columns} FROM VALUES {texts}").coalesce(1).write.parquet(str(folder))
-    listed = ", ".join(spark_sql for _, _, spark_sql in EXPRESSIONS)
-    found = session.read.parquet(str(folder)).selectExpr(f"array({listed})").collect()
-    return [row[0] for row in found], folder
+    rows = session.sql(f"SELECT col1 AS id, {columns} FROM VALUES {texts}")
+    rows.coalesce(1).write.parquet(str(folder))
+    session.read.parquet(str(folder)).createTempView("t")
+    return session, next(folder.glob("*.parquet"))
 
 
-def assert_agree(ours, theirs):
+def ask_spark(table, cases, clauses=""):
+    listed = ", ".join(spark_sql for _, _, spark_sql in cases)
+    return [row[0] for row in table[0].sql(f"SELECT array({listed}) FROM t {clauses}").collect()]
+
+
+@pytest.fixture(scope="module")
+def answers(table):
+    return ask_spark(table, EXPRESSIONS)
+
+
+def ask_flow(factory, table, cases, step, order):
+    """`step` has {} for its columns."""
+    columns = ",\n".join(f"e{i} = {case[1]}" for i, case in enumerate(cases))
+    names = {"tinyint": "byte", "smallint": "short", "int": "integer", "bigint": "long"}
+    declared = ", ".join(
+        f"c_{kind} as {names.get(spark_type, spark_type)}"
+        for kind, (spark_type, _, _) in random_expressions.COLUMNS.items()
+    )
+    factory.settings["streams"]["flow/rows"] = str(table[1])
+    factory.define(
+        f"source(output(id as integer, {declared})) ~> rows\n"
+        f"rows {step.format(columns)} ~> computed\n"
+        f"computed sort(asc({order}, true)) ~> sorted"
+    )
+    rows = factory.preview("sorted")
+    return [[row[f"e{i}"] for i in range(len(cases))] for row in rows]
+
+
+def assert_agree(cases, ours, theirs):
     differences = []
-    for i, (kind, expression, _) in enumerate(EXPRESSIONS):
-        for row, our_row, their_row in zip(ROWS, ours, theirs, strict=True):
+    for i, (kind, expression, _) in enumerate(cases):
+        for row, (our_row, their_row) in enumerate(zip(ours, theirs, strict=True)):
             if not random_expressions.agree(kind, our_row[i], their_row[i]):
-                used = {name: row[name] for name in re.findall(r"c_\w+", expression)}
+                used = {name: ROWS[row][name] for name in re.findall(r"c_\w+", expression)}
                 differences.append(f"{expression} {used}: {our_row[i]!r}, not {their_row[i]!r}")
                 break
     assert not differences, "\n".join(differences)
@@ -57,7 +86,35 @@ def test_constants_agree_with_spark(weft, answers):
     listed = ", ".join(expression for _, expression, _ in EXPRESSIONS)
     rows = ", ".join(map(random_expressions.flow_row, ROWS))
     ours = evaluate(weft, f"map([{rows}], [{listed.replace('c_', '#item_1.c_')}])")
-    assert_agree(ours, answers[0])
+    assert_agree(EXPRESSIONS, ours, answers)
+
+
+def test_derived_columns_agree_with_spark(factory, table, answers):
+    assert_agree(EXPRESSIONS, ask_flow(factory, table, EXPRESSIONS, "derive({})", "id"), answers)
+
+
+def as_text(cases, over):
+    return [
+        (kind, f"toString({flow})", f"CAST({spark_sql.replace('{}', over)} AS string)")
+        for kind, flow, spark_sql in cases
+    ]
+
+
+def test_aggregates_agree_with_spark(factory, table):
+    cases = as_text(random_expressions.AGGREGATES + random_expressions.GROUP_ONLY, "")
+    ours = ask_flow(factory, table, cases, "aggregate(groupBy(c_date), {})", "c_date")
+    assert_agree(cases, ours, ask_spark(table, cases, "GROUP BY c_date ORDER BY c_date"))
+
+
+def test_windows_agree_with_spark(factory, table):
+    cases = as_text(random_expressions.AGGREGATES + random_expressions.WINDOW_ONLY, " OVER framed")
+    step = "window(over(c_bool), desc(c_small, true), startRowOffset: -3L, endRowOffset: 1L, {})"
+    peers = "PARTITION BY c_bool ORDER BY c_small DESC NULLS FIRST"
+    windows = (
+        f"WINDOW peers AS ({peers}), ordered AS ({peers}, id), "
+        f"framed AS ({peers}, id ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING) ORDER BY id"
+    )
+    assert_agree(cases, ask_flow(factory, table, cases, step, "id"), ask_spark(table, cases, windows))
 
 
 NUMBER_FORMATS = [

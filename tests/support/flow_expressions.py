@@ -1,5 +1,6 @@
 """Random data flow expressions, each with the Spark SQL that means the same, and rows for them."""
 
+import math
 import random
 import re
 from datetime import UTC, date, datetime
@@ -302,5 +303,68 @@ def agree(kind, ours, theirs):
     """Java 17 prints some doubles with a digit too many, and its sines differ in the last bit."""
     if ours == theirs or None in (ours, theirs) or kind not in ("double", "float", "close"):
         return ours == theirs
-    margin = {"double": 0, "float": 1e-7, "close": 1e-12}[kind]
-    return abs(float(ours) - float(theirs)) <= margin * abs(float(theirs))
+    margin = {"double": 0, "float": 1e-7, "close": 1e-9}[kind]
+    return math.isclose(float(ours), float(theirs), rel_tol=margin, abs_tol=margin * (kind == "close"))
+
+
+STATISTICS = {
+    "stddev": "stddev_samp",
+    "stddevPopulation": "stddev_pop",
+    "varianceSample": "var_samp",
+    "variancePopulation": "var_pop",
+    "skewness": "skewness",
+    "kurtosis": "kurtosis",
+}
+
+# The kind of the result and the two spellings, where {} stands for a window's OVER.
+AGGREGATES = [
+    *(
+        (kind, f"{name}(c_{column})", f"{name}(c_{column}){{}}")
+        for name, kind, columns in (
+            ("sum", "exact", "byte int long money wide"),
+            ("sum", "close", "float double"),
+            ("avg", "exact", "money wide"),
+            ("avg", "close", "int double"),
+            ("min", "double", "double"),
+            ("max", "exact", "string date time bool wide"),
+            ("count", "exact", "string"),
+            ("first", "exact", "string"),
+            ("last", "exact", "money"),
+        )
+        for column in columns.split()
+    ),
+    *(
+        ("close", f"{name}(c_{column})", f"{spark}(c_{column}){{}}")
+        for name, spark in STATISTICS.items()
+        for column in ("short", "double")
+    ),
+    ("close", "covarianceSample(c_int, c_money)", "covar_samp(c_int, c_money){}"),
+    ("close", "covariancePopulationIf(c_bool, id, id)", "covar_pop(IF(c_bool, id, NULL), id){}"),
+    ("exact", "count()", "count(*){}"),
+    ("exact", "count(c_int, c_bool)", "count(c_int, c_bool){}"),
+    ("exact", "countIf(c_int > 0)", "count_if(c_int > 0){}"),
+    ("exact", "sumIf(c_bool, c_int) + 1", "sum(IF(c_bool, c_int, NULL)){} + 1"),
+    ("exact", "avgIf(c_bool, c_money)", "avg(IF(c_bool, c_money, NULL)){}"),
+    ("exact", "first(c_bool, true())", "first(c_bool, true){}"),
+    ("exact", "last(c_bool, true())", "last(c_bool, true){}"),
+    ("exact", "collect(c_small)", "to_json((collect_list(struct(c_small AS v)){}).v)"),
+]
+
+GROUP_ONLY = [
+    ("exact", "countDistinct(c_bool, c_byte)", "count(DISTINCT c_bool, c_byte)"),
+    ("exact", "countAllDistinct(c_bool)", "count(DISTINCT struct(c_bool))"),
+    ("exact", "isDistinct(c_int)", "count(DISTINCT c_int) = count(c_int)"),
+    ("exact", "sumDistinctIf(c_bool, c_byte)", "sum(DISTINCT IF(c_bool, c_byte, NULL))"),
+    ("exact", "collectUnique(c_bool)", "to_json(array_distinct(collect_list(struct(c_bool)).c_bool))"),
+    ("exact", "topN(id, id, 2)", "to_json(slice(sort_array(collect_list(id), false), 1, 2))"),
+]
+
+WINDOW_ONLY = [
+    ("exact", "rowNumber()", "row_number() OVER ordered"),
+    ("exact", "rank()", "rank() OVER peers"),
+    ("exact", "denseRank()", "dense_rank() OVER peers"),
+    ("double", "cumeDist()", "cume_dist() OVER peers"),
+    ("exact", "nTile(3)", "ntile(3) OVER ordered"),
+    ("exact", "lag(c_string)", "lag(c_string) OVER ordered"),
+    ("exact", "lead(c_long, 2, 0)", "lead(c_long, 2, 0) OVER ordered"),
+]

@@ -6,7 +6,7 @@ enum { SUM_DIGITS = 10, AVERAGE_DIGITS = 4 };
 
 #define SUM_OF_LONGS(sum)                                                                          \
     "CAST(((" sum " + 9223372036854775808) & 18446744073709551615) - 9223372036854775808 AS "      \
-                  "BIGINT)"
+    "BIGINT)"
 
 static bool is_conditional(const call_binding *binding) {
     return g_str_has_suffix(binding->function.name, "If");
@@ -66,6 +66,16 @@ static weft_status bind_plain(call_binding *binding) {
     compiled condition = NULL;
     TRY(apply_condition(binding, &condition));
     return finish(binding, condition);
+}
+
+// As Spark merges the parts of a group it multiplies the square of their mean by 0, so that
+// a variance is NaN where that square is infinite.
+static weft_status bind_spread(call_binding *binding) {
+    if (!binding->state->scope->window) {
+        binding->function.sql =
+            binding_format(binding, "%s + 0 * pow(avg($1)$@, 2)", binding->function.sql);
+    }
+    return bind_plain(binding);
 }
 
 static weft_status bind_extreme(call_binding *binding) {
@@ -205,10 +215,19 @@ static weft_status bind_end(call_binding *binding) {
     return finish(binding, condition);
 }
 
+// DuckDB's variance and higher moments fail where Spark's are not finite. Its covariance does not.
+#define VARIANCE(kind) "covar_" kind "($1, $1)$@"
+#define DEVIATION(kind) "sqrt(abs(" VARIANCE(kind) "))"
+#define BELOW(bound) "(CASE WHEN abs($1) < " bound " THEN $1 END)$@"
+#define MOMENT(bound, sql)                                                                         \
+    "CASE WHEN " VARIANCE("pop") " = 0 THEN NULL WHEN max(abs($1))$@ < " bound " THEN " sql        \
+                                 " WHEN count($1)$@ > 0 THEN 'NaN'::DOUBLE END"
 // Spark's is that of the population, which for two values that differ is 0.
 #define SKEWNESS                                                                                   \
-    "CASE WHEN var_pop($1)$@ > 0 THEN coalesce(skewness($1)$@ * (count($1)$@ - 2) / "              \
-    "sqrt(count($1)$@ * (count($1)$@ - 1.0)), 0) END"
+    MOMENT("1e100",                                                                                \
+           "coalesce(skewness" BELOW("1e100") " * (count($1)$@ - 2) / "                            \
+                                              "sqrt(count($1)$@ * (count($1)$@ - 1.0)), 0)")
+#define KURTOSIS MOMENT("1e74", "kurtosis_pop" BELOW("1e74"))
 
 #define AGGREGATE(name, signature, summary, sql, spark_sql, variant, bind)                         \
     {name, signature, summary, NULL, sql, spark_sql, variant, AGGREGATES | TAKES_NULLS, bind}
@@ -216,8 +235,8 @@ static weft_status bind_end(call_binding *binding) {
     AGGREGATE(name, "(" arguments ") " type, summary, sql, spark_sql, 0, bind),                    \
         AGGREGATE(name "If", "(boolean, " arguments ") " type,                                     \
                   "The same, of the rows that pass a test.", sql, spark_sql, 0, bind)
-#define STATISTIC(name, summary, sql)                                                              \
-    WITH_CONDITION(name, "double", "double", summary, sql "($1)$@", sql "($1)$@", bind_plain)
+#define STATISTIC(name, summary, sql, spark)                                                       \
+    WITH_CONDITION(name, "double", "double", summary, sql, spark "($1)$@", bind_spread)
 #define COVARIANCE(name, summary, sql)                                                             \
     WITH_CONDITION(name, "double, double", "double", summary, sql "($1, $2)$@", sql "($1, $2)$@",  \
                    bind_plain)
@@ -261,17 +280,19 @@ const expression_function aggregate_functions[] = {
         "slice(sort_array(collect_list(named_struct('c', $2, 'o', - $#, 'v', $1))$@, false).v, "
         "1, $3)",
         0, bind_top),
-    STATISTIC("stddev", "The same as `stddevSample`.", "stddev_samp"),
-    STATISTIC("stddevSample", "The standard deviation of a sample.", "stddev_samp"),
-    STATISTIC("stddevPopulation", "The standard deviation of a population.", "stddev_pop"),
-    STATISTIC("variance", "The same as `varianceSample`.", "var_samp"),
-    STATISTIC("varianceSample", "The variance of a sample.", "var_samp"),
-    STATISTIC("variancePopulation", "The variance of a population.", "var_pop"),
+    STATISTIC("stddev", "The same as `stddevSample`.", DEVIATION("samp"), "stddev_samp"),
+    STATISTIC("stddevSample", "The standard deviation of a sample.", DEVIATION("samp"),
+              "stddev_samp"),
+    STATISTIC("stddevPopulation", "The standard deviation of a population.", DEVIATION("pop"),
+              "stddev_pop"),
+    STATISTIC("variance", "The same as `varianceSample`.", VARIANCE("samp"), "var_samp"),
+    STATISTIC("varianceSample", "The variance of a sample.", VARIANCE("samp"), "var_samp"),
+    STATISTIC("variancePopulation", "The variance of a population.", VARIANCE("pop"), "var_pop"),
     COVARIANCE("covarianceSample", "The covariance of a sample.", "covar_samp"),
     COVARIANCE("covariancePopulation", "The covariance of a population.", "covar_pop"),
     WITH_CONDITION("skewness", "double", "double", "The skewness of a population.", SKEWNESS,
                    "skewness($1)$@", bind_plain),
-    WITH_CONDITION("kurtosis", "double", "double", "The excess kurtosis of a population.",
-                   "kurtosis_pop($1)$@", "kurtosis($1)$@", bind_plain),
+    WITH_CONDITION("kurtosis", "double", "double", "The excess kurtosis of a population.", KURTOSIS,
+                   "kurtosis($1)$@", bind_plain),
     {0},
 };

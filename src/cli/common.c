@@ -1,6 +1,8 @@
 // Small things that several commands need.
 #include "base/secret.h"
 #include "cli/cli.h"
+#include "engine/spark.h"
+#include "notebook/route.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -25,8 +27,16 @@ weft_status cli_read_pairs(char *const *words, json_object **out, weft_error *er
 }
 
 weft_status cli_read_engine(const cli_call *call, const char *engine, weft_error *err) {
+    bool is_address =
+        engine && (g_str_has_prefix(engine, "spark://") || g_str_has_prefix(engine, "sc://"));
+    if (is_address || g_strcmp0(engine, "spark") == 0) {
+        engine_use_spark(notebook_run_spark_query, is_address ? engine : NULL);
+        return WEFT_OK;
+    }
     if (engine && strcmp(engine, "duckdb") != 0) {
-        return error_set(err, WEFT_USAGE, "--engine takes duckdb, not '%s'", engine);
+        return error_set(
+            err, WEFT_USAGE,
+            "--engine takes duckdb, spark, spark://HOST:PORT or sc://HOST:PORT, not '%s'", engine);
     }
     if (engine) {
         task_force_duckdb(call->task);

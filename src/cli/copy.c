@@ -56,7 +56,8 @@ static const GOptionEntry options[] = {
     {"query", 0, 0, TEXT, &given.query, "Read a database with this query", "SQL"},
     {"skip-bad-rows", 0, 0, FLAG, &given.skip_bad_rows, "Leave out rows that do not fit", NULL},
     {"skip-log", 0, 0, TEXT, &given.skip_log, "The same, and list them in this file", "FILE"},
-    {"engine", 0, 0, TEXT, &given.engine, "duckdb forces the general route", "NAME"},
+    {"engine", 0, 0, TEXT, &given.engine,
+     "duckdb forces the general route; spark, or its address, a cluster", "NAME"},
     G_OPTION_ENTRY_NULL,
 };
 

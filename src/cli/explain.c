@@ -13,7 +13,8 @@ static char *engine;
 static char **parameter_words;
 
 static const GOptionEntry options[] = {
-    {"engine", 0, 0, G_OPTION_ARG_FILENAME, &engine, "duckdb forces the general route", "NAME"},
+    {"engine", 0, 0, G_OPTION_ARG_FILENAME, &engine,
+     "duckdb forces the general route; spark, or its address, a cluster", "NAME"},
     {"parameter", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&parameter_words,
      "A dataflow's parameter", "NAME=VALUE"},
     G_OPTION_ENTRY_NULL,
@@ -158,6 +159,10 @@ static void print_plans(const char *name, const json_object *plans) {
                json_text(plan, "reason", ""));
         print_steps(json_member(plan, "steps"));
         print_load(plan);
+        if (strcmp(json_text(plan, "route", ""), "spark") == 0 && json_text(plan, "sql", NULL)) {
+            cli_print_text(json_text(plan, "sql", ""));
+            printf(";\n");
+        }
     }
 }
 

@@ -14,7 +14,7 @@ static const GOptionEntry options[] = {
     {"assume-done", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&assume_done,
      "Take this activity as done, whatever the history says", "NAME|PATH"},
     {"engine", 0, 0, G_OPTION_ARG_FILENAME, (void *)&engine_name,
-     "duckdb forces the general route for every copy", "duckdb"},
+     "duckdb forces the general route; spark, or its address, a cluster", "NAME"},
     G_OPTION_ENTRY_NULL,
 };
 

@@ -18,7 +18,7 @@ static const GOptionEntry options[] = {
     {"event-file", 0, 0, G_OPTION_ARG_FILENAME, (void *)&event_file,
      "Run as if a storage event had named this file", "FOLDER/FILE"},
     {"engine", 0, 0, G_OPTION_ARG_FILENAME, (void *)&engine_name,
-     "duckdb forces the general route for every copy", "duckdb"},
+     "duckdb forces the general route; spark, or its address, a cluster", "NAME"},
     {"preview", 0, 0, G_OPTION_ARG_FILENAME, (void *)&preview_stream,
      "Show a stream of a mapping data flow, and write nothing", "STREAM"},
     {"rows", 0, 0, G_OPTION_ARG_INT64, &preview_rows,

@@ -1,5 +1,6 @@
 // The graph of a flow's steps. A step is compiled when something first needs its rows.
 #include "dataflow/internal.h"
+#include "engine/spark.h"
 
 #include <string.h>
 
@@ -271,6 +272,7 @@ static weft_status finish_step(flow_step *step, weft_error *err) {
     for (size_t i = 0; i < count; i++) {
         flow_stream *stream = step->outputs ? step->outputs[i] : step->stream;
         flow_compute(step->plan, stream);
+        TRY(engine_check_spark(stream->rows, NULL, err));
         note_passage(step, stream, step->name);
         if (step->outputs) {
             note_passage(step, stream, step->syntax->outputs[i]);

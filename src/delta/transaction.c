@@ -1,7 +1,13 @@
 // A transaction up to its commit: its plan, and the files that it adds and removes.
 #include "delta/transaction.h"
 
+#include "delta/adopt.h"
+
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 delta_txn *transaction_new(storage *table, const delta_request *request, write_plan *plan,
                            weft_task *task) {
@@ -228,9 +234,9 @@ static delta_new_file *register_file(delta_txn *txn, const char *path) {
     return file;
 }
 
-weft_status delta_create_file(delta_txn *txn, delta_file_kind kind,
-                              const char *const *partition_values, delta_new_file **file,
-                              storage_output **output, weft_error *err) {
+static weft_status name_file(delta_txn *txn, delta_file_kind kind,
+                             const char *const *partition_values, delta_new_file **file,
+                             weft_error *err) {
     TRY(check_partition(txn, partition_values, err));
     const delta_snapshot *target = txn->plan.target;
     bool is_data = kind == DELTA_DATA_FILE;
@@ -239,11 +245,9 @@ weft_status delta_create_file(delta_txn *txn, delta_file_kind kind,
     g_autofree char *path = g_strconcat(is_data ? "" : CHANGE_FOLDER "/", folder,
                                         is_data ? "part-" : "cdc-", id, ".parquet", NULL);
     g_autofree char *uri = g_uri_escape_string(path, "/=", false);
-    TRY(storage_group_create(txn->group, path, output, err));
 
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&txn->lock);
     *file = register_file(txn, path);
-    (*file)->output = *output;
     const char **texts =
         ARENA_NEW(&txn->actions->memory, const char *, 2 * target->partition_count);
     for (size_t i = 0; i < target->partition_count; i++) {
@@ -259,14 +263,16 @@ weft_status delta_create_file(delta_txn *txn, delta_file_kind kind,
     return WEFT_OK;
 }
 
-weft_status delta_add_file(delta_txn *txn, delta_new_file *file, const parquet_summary *summary,
-                           weft_error *err) {
-    g_autoptr(storage_output) output = g_steal_pointer(&file->output);
-    if (summary->rows == 0) {
-        return WEFT_OK;
-    }
-    file->entry.file.size = storage_output_size(output);
-    TRY(storage_output_publish(output, STORAGE_REPLACE, err));
+weft_status delta_create_file(delta_txn *txn, delta_file_kind kind,
+                              const char *const *partition_values, delta_new_file **file,
+                              storage_output **output, weft_error *err) {
+    TRY(name_file(txn, kind, partition_values, file, err));
+    TRY(storage_group_create(txn->group, (*file)->path, output, err));
+    (*file)->output = *output;
+    return WEFT_OK;
+}
+
+static void record_file(delta_txn *txn, delta_new_file *file, const parquet_summary *summary) {
     file->is_whole = true;
     g_autofree char *statistics =
         file->entry.action == ACTION_ADD
@@ -276,7 +282,52 @@ weft_status delta_add_file(delta_txn *txn, delta_new_file *file, const parquet_s
     file->entry.file.statistics = keep_text(txn, statistics);
     file->entry.time = log_now();
     log_actions_add_file(txn->actions, &file->entry, NULL);
+}
+
+weft_status delta_add_file(delta_txn *txn, delta_new_file *file, const parquet_summary *summary,
+                           weft_error *err) {
+    g_autoptr(storage_output) output = g_steal_pointer(&file->output);
+    if (summary->rows == 0) {
+        return WEFT_OK;
+    }
+    file->entry.file.size = storage_output_size(output);
+    TRY(storage_output_publish(output, STORAGE_REPLACE, err));
+    record_file(txn, file, summary);
     return WEFT_OK;
+}
+
+// A file, and each folder from it up to the table's own.
+static weft_status sync_upwards(const delta_txn *txn, const char *path, weft_error *err) {
+    g_autofree char *address = storage_address(txn->table, path);
+    int descriptor = open(address, O_RDONLY | O_CLOEXEC);
+    weft_status status = descriptor >= 0 && fsync(descriptor) == 0
+                             ? WEFT_OK
+                             : error_from_errno(err, "cannot sync '%s'", address);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    const char *slash = strrchr(path, '/');
+    g_autofree char *above = g_strndup(path, slash ? (size_t)(slash - path) : 0);
+    return status == WEFT_OK && *path ? sync_upwards(txn, above, err) : status;
+}
+
+weft_status delta_adopt_file(delta_txn *txn, const char *path, const char *const *partition_values,
+                             const parquet_summary *summary, weft_error *err) {
+    if (summary->rows == 0) {
+        return WEFT_OK;
+    }
+    delta_new_file *file = NULL;
+    TRY(name_file(txn, DELTA_DATA_FILE, partition_values, &file, err));
+    g_autofree char *from = storage_address(txn->table, path);
+    g_autofree char *to = storage_address(txn->table, file->path);
+    g_autofree char *folder = g_path_get_dirname(to);
+    if (g_mkdir_with_parents(folder, ACCESSPERMS) != 0 || rename(from, to) != 0) {
+        return error_from_errno(err, "cannot move '%s' into its table", from);
+    }
+    file->is_adopted = true;
+    file->entry.file.size = summary->bytes;
+    record_file(txn, file, summary);
+    return sync_upwards(txn, file->path, err);
 }
 
 static log_file *copy_entry(delta_txn *txn, const delta_file *file, file_action action) {
@@ -352,7 +403,7 @@ static void discard_files(delta_txn *txn) {
         delta_new_file *file = txn->new_files->pdata[i];
         g_clear_pointer(&file->output, storage_output_close);
         g_auto(weft_error) problem = {0};
-        if (file->is_whole && txn->has_published && !txn->keeps_files &&
+        if (file->is_whole && (txn->has_published || file->is_adopted) && !txn->keeps_files &&
             storage_delete(txn->table, file->path, uncancelled, &problem) != WEFT_OK &&
             problem.code != WEFT_NOT_FOUND) {
             task_warn(txn->task, "an unused file is left for vacuum: %s", problem.message);

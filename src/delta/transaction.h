@@ -37,6 +37,7 @@ struct delta_new_file {
     const char *path; // In the store.
     storage_output *output;
     bool is_whole;
+    bool is_adopted; // It lies in the table before the others are published.
 };
 
 struct delta_txn {

@@ -1,5 +1,5 @@
 // Runs a plan: attempts it until it commits, or fails for a reason that another try cannot cure.
-#include "engine/internal.h"
+#include "engine/spark/internal.h"
 
 #include <string.h>
 
@@ -154,12 +154,20 @@ void run_clear(plan_run *run) {
     arena_clear(&run->memory);
 }
 
-weft_status engine_run(const data_plan *plan, weft_task *task, engine_result *result,
-                       weft_error *err) {
+weft_status run_on_route(const data_plan *plan, weft_task *task, engine_result *result,
+                         weft_error *err) {
     plan_run run;
-    result->route = engine_choose_route(plan, task);
     weft_status status = run_prepare(&run, plan, task, result, err);
     status = status == WEFT_OK ? run_attempts(&run, err) : status;
     run_clear(&run);
     return status;
+}
+
+weft_status engine_run(const data_plan *plan, weft_task *task, engine_result *result,
+                       weft_error *err) {
+    result->route = engine_choose_route(plan, task);
+    if (engine_uses_spark() && strcmp(result->route.name, "bytes") == 0) {
+        task_warn(task, "files that are copied as they are do not go through Spark");
+    }
+    return (spark_takes(plan) ? spark_run : run_on_route)(plan, task, result, err);
 }

@@ -1,5 +1,5 @@
 // Chooses a plan's route.
-#include "engine/internal.h"
+#include "engine/spark/internal.h"
 
 static bool is_parquet(const plan_end *end) {
     return end->place == PLAN_FILES && g_strcmp0(end->format, "Parquet") == 0;
@@ -32,6 +32,9 @@ engine_route route_by_obstacle(const char *obstacle, const plan_write *write) {
 }
 
 engine_route engine_choose_route(const data_plan *plan, const weft_task *task) {
+    if (spark_takes(plan)) {
+        return spark_route(plan, plan->scan.rows, &plan->write);
+    }
     if (plan->scan.from.place == PLAN_RELATION) {
         return relation_route(plan->scan.rows, &plan->write, task);
     }

@@ -1,5 +1,5 @@
 // Works out which columns a run brings, and where each part of the source holds them.
-#include "engine/internal.h"
+#include "engine/spark/internal.h"
 
 #include <string.h>
 
@@ -164,8 +164,7 @@ static int family_of(type_kind kind) {
     return kind == TYPE_DATE || kind == TYPE_TIMESTAMP_NTZ ? TYPE_TIMESTAMP : (int)kind;
 }
 
-// `found` is the source's own type, or NULL.
-static const data_field *mapped_type(const plan_column *column, const data_field *found) {
+const data_field *shape_mapped_type(const plan_column *column, const data_field *found) {
     bool is_text = !found || found->kind == TYPE_STRING || found->kind == TYPE_NULL;
     const data_field *read = is_text && column->read_as ? column->read_as : found;
     if (!column->write_as) {
@@ -197,7 +196,8 @@ static weft_status bring_mapped(row_shape *shape, plan_run *run, source_input *f
         const offered_column *found = NULL;
         TRY(first ? find_mapped(first, offer, schema, i, &found, err) : WEFT_OK);
         g_autoptr(data_field) type = known_type(run, found);
-        add_brought(shape, mapped_type(&projection->columns[i], type), projection->columns[i].name);
+        add_brought(shape, shape_mapped_type(&projection->columns[i], type),
+                    projection->columns[i].name);
     }
     return WEFT_OK;
 }

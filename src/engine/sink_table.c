@@ -1,5 +1,5 @@
 // Writes to a Delta table, in one transaction.
-#include "engine/internal.h"
+#include "engine/spark/internal.h"
 
 // Splicing keeps a file for each file, which for many small ones would make a slow table.
 enum { MOST_SMALL_FILES = 16, SMALL_FILE_BYTES = 1 << 20 };
@@ -203,13 +203,15 @@ weft_status sink_table(plan_run *run, weft_error *err) {
     g_autoptr(source_input) first = NULL;
     bool needed = false;
     run->result->rows_copied = 0;
-    TRY(source_open_first(run, &first, err));
+    bool on_spark = run_takes(run, "spark");
+    TRY(on_spark ? WEFT_OK : source_open_first(run, &first, err));
     TRY(shape_init(&sink.shape, run, first, err));
     TRY(needs_commit(&sink, &needed, err));
     if (!needed) {
         return WEFT_OK;
     }
     TRY(begin(&sink, err));
+    TRY(on_spark ? spark_fill_table(run, sink.txn, err) : WEFT_OK);
     TRY(first ? add_rows(&sink, g_steal_pointer(&first), err) : WEFT_OK);
     int64_t version = 0;
     TRY(delta_commit(sink.txn, &version, err));

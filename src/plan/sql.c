@@ -5,7 +5,9 @@
 #include "plan/sql.h"
 
 #include "duck/duck.h"
+#include "plan/spark.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +15,7 @@ typedef struct {
     relation_sql *out;
     GString *sql;
     relation_test is_table;
+    bool for_spark;
     int steps;
     arena memory;
 } sql_printer;
@@ -77,26 +80,37 @@ static guint index_in(GPtrArray *items, const void *item) {
     return index;
 }
 
+static void write_type(sql_printer *printer, const data_field *type) {
+    (printer->for_spark ? spark_write_type : duck_write_type)(printer->sql, type);
+}
+
+// NULL for a kernel that has none.
+static const char *sql_of(const sql_printer *printer, const relation_expression *value) {
+    return printer->for_spark ? value->spark_sql : value->kind == RELATION_CALL ? value->sql : NULL;
+}
+
 static void write_expression(sql_printer *printer, const relation_expression *value,
                              size_t left_width) {
     sql_scope scope = {printer, left_width, value};
     printer->out->can_fail |= value->can_fail;
-    switch (value->kind) {
+    switch (printer->for_spark && value->kind == RELATION_KERNEL ? RELATION_CALL : value->kind) {
     case RELATION_COLUMN:
         WRITE(printer, value->column < left_width ? "a.c%zu" : "b.c%zu",
               value->column < left_width ? value->column : value->column - left_width);
         return;
     case RELATION_CONSTANT:
-        duck_write_value(printer->sql, &value->value, 0);
+        (printer->for_spark ? spark_write_value : duck_write_value)(printer->sql, &value->value, 0);
         return;
     case RELATION_CAST:
         WRITE(printer, "CAST(");
         write_argument(&scope, 0);
-        duck_write_type(g_string_append(printer->sql, " AS "), value->type);
+        WRITE(printer, " AS ");
+        write_type(printer, value->type);
         break;
     case RELATION_CALL:
         WRITE(printer, "(");
-        relation_write_call(printer->sql, value->sql, value->count, write_argument, &scope);
+        relation_write_call(printer->sql, sql_of(printer, value), value->count, write_argument,
+                            &scope);
         break;
     case RELATION_KERNEL:
         WRITE(printer, "k%u(", index_in(printer->out->kernels, value));
@@ -108,11 +122,13 @@ static void write_expression(sql_printer *printer, const relation_expression *va
     WRITE(printer, ")");
 }
 
-static bool reads_order(const relation_expression *const *values, size_t count) {
+static bool reads_order(const sql_printer *printer, const relation_expression *const *values,
+                        size_t count) {
     bool found = false;
     for (size_t i = 0; !found && i < count; i++) {
-        found = (values[i]->kind == RELATION_CALL && strstr(values[i]->sql, "$#")) ||
-                reads_order(values[i]->arguments, values[i]->count);
+        const char *sql = sql_of(printer, values[i]);
+        found = (sql && strstr(sql, "$#")) ||
+                reads_order(printer, values[i]->arguments, values[i]->count);
     }
     return found;
 }
@@ -130,10 +146,10 @@ static bool only_counts(const relation *node) {
     return counts;
 }
 
-// Whether DuckDB gives the rows in order without being asked.
+// Whether DuckDB gives the rows in order without being asked. Spark never does.
 static bool keeps_order(const sql_printer *printer, const relation *node) {
-    if (printer->is_table(node)) {
-        return true;
+    if (printer->for_spark || printer->is_table(node)) {
+        return !printer->for_spark;
     }
     bool keeps = node->kind != RELATION_JOIN && node->kind != RELATION_AGGREGATE &&
                  node->kind != RELATION_SORT &&
@@ -154,8 +170,8 @@ static bool is_sorted(const relation *node) {
 
 // Starts a step with room for `keys` keys. Each item of a SELECT is then followed by a comma.
 static sql_step begin_step(sql_printer *printer, size_t keys) {
-    WRITE(printer, "%s s%d AS NOT MATERIALIZED (SELECT ", printer->steps ? ",\n" : "WITH",
-          printer->steps);
+    WRITE(printer, "%s s%d AS %s(SELECT ", printer->steps ? ",\n" : "WITH", printer->steps,
+          printer->for_spark ? "" : "NOT MATERIALIZED ");
     return (sql_step){printer->steps++, .keys = ARENA_NEW(&printer->memory, sql_key, keys + 1)};
 }
 
@@ -205,12 +221,12 @@ static void write_order(sql_printer *printer, const sql_step *input) {
 
 // One number for all keys. Packing their bits spares a sort.
 static sql_key write_number(sql_printer *printer, const sql_step *input) {
-    enum { BIGINT_BITS = 63, HUGEINT_BITS = 127 };
+    enum { BIGINT_BITS = 63, DECIMAL_BITS = 126, HUGEINT_BITS = 127 };
     int bits = 0;
     for (size_t i = 0; i < input->key_count; i++) {
         bits += input->keys[i].bits ? input->keys[i].bits : HUGEINT_BITS + 1;
     }
-    if (bits > HUGEINT_BITS) {
+    if (bits > (printer->for_spark ? DECIMAL_BITS : HUGEINT_BITS)) {
         WRITE(printer, "row_number() OVER (");
         write_order(printer, input);
         WRITE(printer, ")");
@@ -219,8 +235,11 @@ static sql_key write_number(sql_printer *printer, const sql_step *input) {
     int shift = bits;
     for (size_t i = 0; i < input->key_count; i++) {
         shift -= input->keys[i].bits;
-        WRITE(printer, "%s(coalesce(CAST(a.o%zu AS %s), 0) << %d)", i ? " + " : "", i,
-              bits > BIGINT_BITS ? "HUGEINT" : "BIGINT", shift);
+        const char *wide = printer->for_spark ? "DECIMAL(38, 0)" : "HUGEINT";
+        WRITE(printer, "%s(coalesce(CAST(a.o%zu AS %s), 0) ", i ? " + " : "", i,
+              bits > BIGINT_BITS ? wide : "BIGINT");
+        WRITE(printer, printer->for_spark ? "* %.0f)" : "<< %.0f)",
+              printer->for_spark ? ldexp(1, shift) : shift);
     }
     return (sql_key){bits};
 }
@@ -243,6 +262,7 @@ static sql_step print_table(sql_printer *printer, const relation *node, bool key
     sql_step step = begin_step(printer, 1);
     pass_columns(printer, &step, 'a', node->schema->child_count);
     if (keyed) {
+        printer->out->reads_order = true;
         WRITE(printer, "a.o");
         name_key(printer, &step, (sql_key){RELATION_ORDER_BITS});
     }
@@ -254,10 +274,11 @@ static sql_step print_table(sql_printer *printer, const relation *node, bool key
 static sql_step print_computed(sql_printer *printer, const relation *node, bool keyed) {
     bool groups = node->kind == RELATION_AGGREGATE;
     bool numbers_groups = groups && keyed && node->key_count > 0;
-    bool counts = only_counts(node) && keeps_order(printer, node);
-    sql_step input = numbers_groups || (!counts && reads_order(node->expressions, node->count))
-                         ? print_numbered(printer, node->inputs[0])
-                         : print_node(printer, node->inputs[0], keyed && !groups);
+    bool counts = keeps_order(printer, node) && only_counts(node);
+    sql_step input =
+        numbers_groups || (!counts && reads_order(printer, node->expressions, node->count))
+            ? print_numbered(printer, node->inputs[0])
+            : print_node(printer, node->inputs[0], keyed && !groups);
     sql_step step = begin_step(printer, input.key_count);
     for (size_t i = 0; i < node->count; i++) {
         if (counts && node->expressions[i]->kind == RELATION_CALL) {
@@ -322,7 +343,7 @@ static sql_step print_sort(sql_printer *printer, const relation *node, bool keye
         if (node->expressions[i]->can_fail) { // The order is not needed, but the failure is.
             WRITE(printer, "%s hash(", checks++ ? " AND" : " WHERE");
             write_expression(printer, node->expressions[i], input.width);
-            WRITE(printer, ") >= 0");
+            WRITE(printer, "%s", printer->for_spark ? ") % 2 < 2" : ") >= 0");
         }
     }
     return step;
@@ -383,6 +404,37 @@ static sql_step print_union(sql_printer *printer, const relation *node, bool key
     return step;
 }
 
+// Gives each item of a list as u.item, from a u.place of 0.
+static sql_step print_explosion(sql_printer *printer, const relation *node, bool keyed) {
+    sql_step input = print_node(printer, node->inputs[0], keyed);
+    sql_step step = begin_step(printer, input.key_count + 1);
+    bool unpivots = node->kind == RELATION_UNPIVOT;
+    size_t first = unpivots ? node->key_count : input.width - 1;
+    pass_columns(printer, &step, 'a', first);
+    if (unpivots) {
+        for (size_t i = 0; i < input.width - first; i++) {
+            WRITE(printer, "%s", i ? ", " : "array(");
+            spark_write_text(printer->sql, node->labels[i], strlen(node->labels[i]));
+        }
+        WRITE(printer, ")[u.place]");
+        name_column(printer, &step);
+    }
+    WRITE(printer, "u.item");
+    name_column(printer, &step);
+    pass_keys(printer, &step, 'a', &input);
+    if (keyed) {
+        WRITE(printer, "u.place");
+        name_key(printer, &step, (sql_key){sizeof(uint32_t) * CHAR_BIT});
+    }
+    write_from(printer, &input);
+    WRITE(printer, " LATERAL VIEW OUTER posexplode(%s", unpivots ? "array(" : "(");
+    for (size_t i = first; i < input.width; i++) {
+        WRITE(printer, "%sa.c%zu", i > first ? ", " : "", i);
+    }
+    WRITE(printer, ")) u AS place, item%s", unpivots ? " WHERE u.item IS NOT NULL" : "");
+    return step;
+}
+
 static sql_step print_unpivot(sql_printer *printer, const relation *node, bool keyed) {
     sql_step input = print_node(printer, node->inputs[0], keyed);
     sql_step step = begin_step(printer, input.key_count + 1);
@@ -434,29 +486,45 @@ static sql_step print_node(sql_printer *printer, const relation *node, bool keye
         [RELATION_SORT] = print_sort,          [RELATION_LIMIT] = print_limit,
         [RELATION_UNPIVOT] = print_unpivot,    [RELATION_UNNEST] = print_unnest,
     };
-    sql_step step =
-        (printer->is_table(node) ? print_table : printers[node->kind])(printer, node, keyed);
+    bool explodes = printer->for_spark && node->kind >= RELATION_UNPIVOT;
+    sql_step step = (printer->is_table(node) ? print_table
+                     : explodes              ? print_explosion
+                                             : printers[node->kind])(printer, node, keyed);
     WRITE(printer, ")");
     return step;
 }
 
-void relation_sql_print(relation_sql *sql, const relation *rows, bool in_order,
-                        relation_test is_table) {
+static void print_query(sql_printer printer, const relation *rows, bool in_order) {
+    relation_sql *sql = printer.out;
     *sql = (relation_sql){g_string_new(NULL), g_ptr_array_new(), g_ptr_array_new()};
-    sql_printer printer = {sql, sql->text, is_table};
-    bool must_sort = (in_order || is_sorted(rows)) && !keeps_order(&printer, rows);
-    sql_step last = print_node(&printer, rows, must_sort);
+    printer.sql = sql->text;
+    sql->is_sorted = (in_order || is_sorted(rows)) && !keeps_order(&printer, rows);
+    sql_step last = print_node(&printer, rows, sql->is_sorted);
     sql_step result = {0};
     WRITE(&printer, "\nSELECT ");
     for (size_t i = 0; i < last.width; i++) {
         WRITE(&printer, "CAST(a.c%zu AS ", i);
-        duck_write_type(sql->text, rows->schema->children[i]);
+        write_type(&printer, rows->schema->children[i]);
         WRITE(&printer, ")");
         name_column(&printer, &result);
     }
     write_from(&printer, &last);
     write_order(&printer, &last);
     arena_clear(&printer.memory);
+}
+
+void relation_sql_print(relation_sql *sql, const relation *rows, bool in_order,
+                        relation_test is_table) {
+    print_query((sql_printer){sql, .is_table = is_table}, rows, in_order);
+}
+
+bool relation_is_leaf(const relation *node) {
+    return node->input_count == 0;
+}
+
+void relation_sql_print_spark(relation_sql *sql, const relation *rows, bool in_order) {
+    print_query((sql_printer){sql, .is_table = relation_is_leaf, .for_spark = true}, rows,
+                in_order);
 }
 
 void relation_sql_clear(relation_sql *sql) {

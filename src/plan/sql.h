@@ -1,4 +1,4 @@
-// A relation as a query for DuckDB.
+// A relation as a query for DuckDB or for Spark.
 #pragma once
 #include "plan/relation.h"
 
@@ -11,14 +11,19 @@ typedef struct {
     GPtrArray *tables;
     GPtrArray *kernels; // The expressions whose kernels it calls as k0, k1...
     bool can_fail;      // So its filters must stay where they are.
+    bool reads_order;   // Of some table.
+    bool is_sorted;
 } relation_sql;
 
 // Whether the caller supplies a relation's rows. It must, for a scan or a reader.
 typedef bool (*relation_test)(const relation *node);
+bool relation_is_leaf(const relation *node);
 
 // Unless `in_order`, only the order that a sort has asked for is kept.
 void relation_sql_print(relation_sql *sql, const relation *rows, bool in_order,
                         relation_test is_table);
+// The same for a relation in which plan/spark.h finds no obstacle. Its tables are its leaves.
+void relation_sql_print_spark(relation_sql *sql, const relation *rows, bool in_order);
 void relation_sql_clear(relation_sql *sql);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(relation_sql, relation_sql_clear)
 

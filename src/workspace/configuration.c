@@ -24,6 +24,7 @@ static const struct {
     {"inherit", json_type_boolean},
     {"check", json_type_object},
     {"notebooks", json_type_object},
+    {"spark", json_type_object},
     {"$schema", json_type_string},
 };
 

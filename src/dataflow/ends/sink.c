@@ -1,6 +1,7 @@
 // Sink: what all kinds share. Compiling one settles its rows and checks its target; none is written
 // before all have been compiled.
 #include "dataflow/ends/ends.h"
+#include "engine/spark.h"
 
 #include <string.h>
 
@@ -170,13 +171,16 @@ static weft_status check_keys(const flow_sink *sink, weft_error *err) {
     if (!(sink->marks & ~(1U << ROW_INSERT))) {
         return WEFT_OK;
     }
-    if (place == step->call && g_ascii_strcasecmp(json_text(step->options, "format", ""), "delta") == 0) {
-        (void)script_error(err, WEFT_INVALID, place, "an update, upsert or delete needs key columns");
+    if (place == step->call &&
+        g_ascii_strcasecmp(json_text(step->options, "format", ""), "delta") == 0) {
+        (void)script_error(err, WEFT_INVALID, place,
+                           "an update, upsert or delete needs key columns");
         return error_hint(err, "name them, as in keys:['id']");
     }
     for (; keys && *keys && step->run->purpose != FLOW_INSPECT; keys++) {
         if (sink->stream->columns->len > 0 && flow_find_column(sink->stream->columns, *keys) < 0) {
-            return script_error(err, WEFT_INVALID, place, "the key '%s' is not among the sink's columns", *keys);
+            return script_error(err, WEFT_INVALID, place,
+                                "the key '%s' is not among the sink's columns", *keys);
         }
     }
     return WEFT_OK;
@@ -259,7 +263,8 @@ static weft_status open_target(flow_sink *sink, weft_error *err) {
     if (place == PLAN_REST && sink->marks & ~(1U << ROW_INSERT)) {
         return error_set(err, WEFT_UNSUPPORTED, "weft sends only inserts to a REST sink");
     }
-    return places[place].prepare ? places[place].prepare(sink, err) : WEFT_OK;
+    TRY(places[place].prepare ? places[place].prepare(sink, err) : WEFT_OK);
+    return engine_check_spark(NULL, &plan->write, err);
 }
 
 weft_status step_sink(flow_step *step, weft_error *err) {

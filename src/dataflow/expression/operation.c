@@ -1,6 +1,7 @@
 // The nodes of compiled expressions: constants, and calls with their SQL.
 #include "dataflow/expression/internal.h"
 #include "duck/duck.h"
+#include "plan/spark.h"
 
 #include <stdlib.h>
 
@@ -38,27 +39,6 @@ compiled expression_boolean(data_plan *plan, bool value) {
 
 compiled expression_integer(data_plan *plan, type_kind kind, int64_t value) {
     return constant_new(plan, expression_type(kind), DATUM_INTEGER(value));
-}
-
-static void write_spark_type(GString *out, const data_field *type) {
-    if (!field_is_nested(type)) {
-        g_autofree char *text = field_type_text(type);
-        g_string_append(out, text);
-        return;
-    }
-    g_string_append(out, type->kind == TYPE_LIST  ? "array<"
-                         : type->kind == TYPE_MAP ? "map<"
-                                                  : "struct<");
-    for (size_t i = 0; i < type->child_count; i++) {
-        g_string_append(out, i ? ", " : "");
-        if (type->kind == TYPE_STRUCT) {
-            g_autoptr(GString) name = g_string_new(type->children[i]->name);
-            g_string_replace(name, "`", "``", 0);
-            g_string_append_printf(out, "`%s`: ", name->str);
-        }
-        write_spark_type(out, type->children[i]);
-    }
-    g_string_append_c(out, '>');
 }
 
 // NULL if the type has a member whose name would be taken for a quote or an argument.
@@ -190,7 +170,12 @@ weft_status operation_new(const call_binding *binding, compiled *out) {
     }
     if (!call.count || !memcmp(call.arguments, binding->arguments, call.count * sizeof(compiled))) {
         call.sql = expand(binding, function->sql, duck_write_type);
-        call.spark_sql = expand(binding, function->spark_sql, write_spark_type);
+        call.spark_sql = expand(binding, function->spark_sql, spark_write_type);
+    }
+    if (!call.spark_sql) {
+        call.spark_sql = spark_no_spelling(
+            plan,
+            binding_format(binding, "this use of %s has no form in Spark SQL", function->name));
     }
     if (!call.sql) {
         call.kind = RELATION_KERNEL;

@@ -127,12 +127,8 @@ static void clear_query(relay_reader *relay) {
     arena_clear(&self->memory);
 }
 
-static bool has_no_input(const relation *node) {
-    return node->input_count == 0;
-}
-
 static relation_test choose_tables(const weft_task *task) {
-    return task_get_limits(task)->force_duckdb ? has_no_input : stream_can_read;
+    return task_get_limits(task)->force_duckdb ? relation_is_leaf : stream_can_read;
 }
 
 weft_status relation_query_open(const relation *node, const column_request *request,

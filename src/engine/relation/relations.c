@@ -1,5 +1,6 @@
 // Chooses a relation's route, and reads or writes its rows by it.
 #include "engine/relation/internal.h"
+#include "engine/spark/internal.h"
 
 #include <string.h>
 
@@ -69,12 +70,17 @@ weft_status relation_open(const workspace *project, const relation *rows, bool i
 
 engine_route engine_relation_route(const data_plan *plan, const relation *rows,
                                    const plan_write *write, const weft_task *task) {
+    if (engine_uses_spark()) {
+        return spark_route(NULL, rows, write);
+    }
     g_autoptr(data_plan) scratch = plan_new(plan->project);
     return relation_route(prepare(scratch, rows, task), write, task);
 }
 
 weft_status engine_open_relation(data_plan *plan, const relation *rows, weft_task *task,
                                  row_reader **out, weft_error *err) {
+    data_plan whole = {plan->project, {.from.place = PLAN_RELATION, .rows = rows}};
+    TRY(engine_uses_spark() ? spark_spool(plan, &whole, task, &rows, err) : WEFT_OK);
     return relation_open(plan->project, prepare(plan, rows, task), true, task, out, err);
 }
 
@@ -99,6 +105,9 @@ static void add_sent_queries(const relation *node, GPtrArray *queries) {
 }
 
 char *engine_explain_relation(data_plan *plan, const relation *rows, const weft_task *task) {
+    if (engine_uses_spark()) {
+        return spark_explain(rows);
+    }
     const relation *prepared = prepare(plan, rows, task);
     g_autoptr(GPtrArray) queries = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     add_sent_queries(prepared, queries);

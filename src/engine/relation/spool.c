@@ -1,5 +1,6 @@
 // Makes any source fit to be a relation's scan: by keeping its rows, or by learning its columns.
 #include "engine/relation/internal.h"
+#include "engine/spark/internal.h"
 
 weft_status sink_spool(plan_run *run, weft_error *err) {
     engine_result *result = run->result;
@@ -21,6 +22,9 @@ weft_status sink_spool(plan_run *run, weft_error *err) {
 
 weft_status engine_spool(data_plan *owner, const data_plan *plan, weft_task *task,
                          json_object *details, const relation **out, weft_error *err) {
+    if (engine_uses_spark()) {
+        return spark_spool(owner, plan, task, out, err);
+    }
     data_plan whole = *plan;
     whole.write = (plan_write){.to.place = PLAN_SPOOL, .any_order = plan->write.any_order};
     g_auto(engine_result) result = {0};

@@ -2,7 +2,7 @@
 #include "m/dataflow/document.h"
 
 #include "engine/relations.h"
-#include "m/fold/internal.h"
+#include "m/fold/spark.h"
 #include "m/library/number/number.h"
 
 // Lies on the session's stack, where the collector sees it.
@@ -106,6 +106,8 @@ static weft_status run_engine(void *data, weft_error *err) {
 
 m_value output_write(m_session *m, const query_output *output, const plan_write *write,
                      engine_result *result) {
+    M_CHECK(fold_check_spark(m, output->value.table, output->columns, output->column_count,
+                             output->prints_cells));
     if (!output->prints_cells) {
         M_LET(folded, m_fold_write(m, output->value.table, output->columns, output->column_count,
                                    write, result));

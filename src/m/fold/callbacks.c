@@ -1,6 +1,6 @@
 // Lets the engine call a function of M, a batch at a time. The steps around it stay folded, and the
 // interpreter sees only the columns that the function reads.
-#include "m/fold/internal.h"
+#include "m/fold/spark.h"
 
 #include <string.h>
 
@@ -202,6 +202,7 @@ fold_cell *fold_call_back(folding *f, fold_callback callback, fold_cell **argume
     const data_field *type = callback.type ? callback.type : fold_type_for(callback.kind);
     fold_term *result =
         fold_kernel(f, result_type(f, type), call_interpreter, kernel, given.columns);
+    fold_on_spark(result, fold_spark_callback(f, &callback));
     return fold_of_term(callback.kind, member_of(f, result, 0),
                         fold_either(f, fails, member_of(f, result, 1)));
 }

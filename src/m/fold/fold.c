@@ -1,4 +1,5 @@
 // Decides whether a table folds, and writes it or sums it up with the engine.
+#include "engine/spark.h"
 #include "m/fold/internal.h"
 #include "m/sources/sources.h"
 
@@ -25,7 +26,7 @@ bool fold_pays(const fold_rows *rows, bool is_written) {
 
 m_value fold_settle(folding *f, weft_error *err) {
     bool is_final = err->code == WEFT_CANCELLED || err->code == WEFT_TIMEOUT ||
-                    err->code == WEFT_UNKNOWN_OUTCOME;
+                    err->code == WEFT_UNKNOWN_OUTCOME || engine_uses_spark();
     // Where tests ask for the engine, the interpreter must not hide its faults.
     if (is_final || (fold_get_setting() == FOLD_ALWAYS && !fold_has_given_up(f->bridge) &&
                      err->code != WEFT_CORRUPT)) {

@@ -1,6 +1,6 @@
 // The library's scalar functions in the engine: as SQL where that is exact, as their own code on
 // the engine's threads where that is safe, and else by a callback.
-#include "m/fold/internal.h"
+#include "m/fold/spark.h"
 
 #include <string.h>
 
@@ -42,15 +42,16 @@ static const sql_function sql_functions[] = {
 // Given doubles, these neither fail nor touch the session, unless for a constant that is wrong.
 static const struct {
     const char *name;
-    size_t varying; // How many arguments may be columns.
+    size_t varying;        // How many arguments may be columns.
+    const char *spark_sql; // With no other argument; NULL if there is none.
 } numeric_functions[] = {
-    {"Number.Abs", 1},
+    {"Number.Abs", 1, "abs($1)"},
     {"Number.Sign", 1},
-    {"Number.Sqrt", 1},
+    {"Number.Sqrt", 1, "sqrt($1)"},
     {"Number.Exp", 1},
     {"Number.Ln", 1},
     {"Number.Log10", 1},
-    {"Number.Round", 1},
+    {"Number.Round", 1, "rint($1)"},
     {"Number.RoundUp", 1},
     {"Number.RoundDown", 1},
     {"Number.RoundAwayFromZero", 1},
@@ -160,9 +161,12 @@ static weft_status compute_numbers(const void *data, const column_vector *argume
 
 static fold_cell *call_as_numeric(const builtin_call *call) {
     numeric_call *self = FOLD_NEW(call->f, numeric_call, 1);
+    const char *spark_sql = NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(numeric_functions); i++) {
-        self->varying +=
-            strcmp(numeric_functions[i].name, call->name) == 0 ? numeric_functions[i].varying : 0;
+        if (strcmp(numeric_functions[i].name, call->name) == 0) {
+            self->varying = numeric_functions[i].varying;
+            spark_sql = rest_is_null(call, self->varying) ? numeric_functions[i].spark_sql : NULL;
+        }
     }
     self->builtin = call->function.function->builtin;
     fold_terms terms = {0};
@@ -189,8 +193,8 @@ static fold_cell *call_as_numeric(const builtin_call *call) {
         m_invoke(call->f->m, call->function, self->arguments, call->count).kind != M_NUMBER) {
         return NULL;
     }
-    return fold_of_term(
-        M_NUMBER, fold_kernel(call->f, fold_type(TYPE_DOUBLE), compute_numbers, self, terms), NULL);
+    fold_term *result = fold_kernel(call->f, fold_type(TYPE_DOUBLE), compute_numbers, self, terms);
+    return fold_of_term(M_NUMBER, fold_on_spark(result, spark_sql), NULL);
 }
 
 static m_value call_with_culture(m_session *m, const m_function *self, const m_value *arguments) {

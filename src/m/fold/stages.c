@@ -1,5 +1,5 @@
 // Stages, and the columns that they give.
-#include "m/fold/internal.h"
+#include "m/fold/spark.h"
 
 #include <string.h>
 
@@ -63,8 +63,9 @@ static weft_status pass_or_give_up(const void *bridge, const column_vector *argu
 }
 
 fold_term *fold_check(folding *f, fold_term *condition) {
-    return fold_kernel(f, fold_type(TYPE_BOOLEAN), pass_or_give_up, f->bridge,
-                       FOLD_TERMS(condition));
+    return fold_on_spark(
+        fold_kernel(f, fold_type(TYPE_BOOLEAN), pass_or_give_up, f->bridge, FOLD_TERMS(condition)),
+        "IF($1, " FOLD_SPARK_GIVE_UP ", TRUE)");
 }
 
 fold_stage *fold_guard(folding *f, fold_stage *input, fold_term *condition) {
@@ -88,8 +89,9 @@ static weft_status copy_or_give_up(const void *bridge, const column_vector *argu
 }
 
 fold_term *fold_guarded(folding *f, fold_term *term, fold_term *condition) {
-    return fold_kernel(f, term->expression.type, copy_or_give_up, f->bridge,
-                       FOLD_TERMS(term, condition));
+    return fold_on_spark(fold_kernel(f, term->expression.type, copy_or_give_up, f->bridge,
+                                     FOLD_TERMS(term, condition)),
+                         "IF($2, " FOLD_SPARK_GIVE_UP ", $1)");
 }
 
 static fold_term *output_of(folding *f, const fold_stage *stage, fold_role role, size_t slot,

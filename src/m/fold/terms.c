@@ -1,6 +1,6 @@
 // Terms: the engine's expressions, with what is known of their nulls.
 #include "base/convert.h"
-#include "m/fold/internal.h"
+#include "m/fold/spark.h"
 
 #include <string.h>
 
@@ -43,15 +43,20 @@ fold_term *fold_term_new(folding *f, relation_expression expression, fold_terms 
 
 fold_term *fold_call(folding *f, const data_field *type, const char *sql, const char *standard,
                      fold_terms arguments) {
-    return fold_term_new(
-        f, (relation_expression){RELATION_CALL, type, .sql = sql, .standard_sql = standard},
-        arguments);
+    return fold_term_new(f,
+                         (relation_expression){RELATION_CALL, type, .sql = sql,
+                                               .standard_sql = standard,
+                                               .spark_sql = fold_spark_sql(f, sql)},
+                         arguments);
 }
 
 fold_term *fold_kernel(folding *f, const data_field *type, relation_kernel kernel, const void *data,
                        fold_terms arguments) {
-    return fold_term_new(
-        f, (relation_expression){RELATION_KERNEL, type, .kernel = kernel, .data = data}, arguments);
+    return fold_term_new(f,
+                         (relation_expression){RELATION_KERNEL, type,
+                                               .spark_sql = fold_spark_sql(f, NULL),
+                                               .kernel = kernel, .data = data},
+                         arguments);
 }
 
 fold_term *fold_constant(folding *f, const data_field *type, m_value value) {
@@ -162,11 +167,12 @@ fold_term *fold_real(folding *f, fold_term *number) {
     if (type->kind == TYPE_DOUBLE) {
         return number;
     }
-    fold_term *real =
-        type->kind == TYPE_DECIMAL && type->precision > EXACT_DIGITS
-            ? fold_kernel(f, fold_type(TYPE_DOUBLE), decimals_to_reals, NULL, FOLD_TERMS(number))
-            : fold_call(f, fold_type(TYPE_DOUBLE), "CAST($1 AS DOUBLE)",
-                        "CAST($1 AS DOUBLE PRECISION)", FOLD_TERMS(number));
+    fold_term *real = type->kind == TYPE_DECIMAL && type->precision > EXACT_DIGITS
+                          ? fold_on_spark(fold_kernel(f, fold_type(TYPE_DOUBLE), decimals_to_reals,
+                                                      NULL, FOLD_TERMS(number)),
+                                          "CAST($1 AS DOUBLE)")
+                          : fold_call(f, fold_type(TYPE_DOUBLE), "CAST($1 AS DOUBLE)",
+                                      "CAST($1 AS DOUBLE PRECISION)", FOLD_TERMS(number));
     real->is_never_nan = number->is_never_nan;
     return real;
 }
@@ -205,9 +211,11 @@ fold_term *fold_cast(folding *f, fold_term *term, const data_field *type) {
                           ? fold_constant(f, type, fold_read(&term->expression.value, 0, kind))
                           : NULL;
     if (!cast) {
-        cast = widens(fold_kind_of(term), type->kind)
-                   ? fold_term_new(f, (relation_expression){RELATION_CAST, type}, FOLD_TERMS(term))
-                   : fold_kernel(f, type, convert_exactly, f->bridge, FOLD_TERMS(term));
+        cast =
+            widens(fold_kind_of(term), type->kind)
+                ? fold_term_new(f, (relation_expression){RELATION_CAST, type}, FOLD_TERMS(term))
+                : fold_on_spark(fold_kernel(f, type, convert_exactly, f->bridge, FOLD_TERMS(term)),
+                                fold_spark_exact_cast(f, term, type));
         cast->is_never_nan |= term->is_never_nan;
     }
     return cast;
@@ -235,7 +243,9 @@ static weft_status order_as_utf16(G_GNUC_UNUSED const void *data, const column_v
 }
 
 fold_term *fold_text_order(folding *f, fold_term *text) {
-    return fold_kernel(f, fold_type(TYPE_BINARY), order_as_utf16, NULL, FOLD_TERMS(text));
+    return fold_on_spark(
+        fold_kernel(f, fold_type(TYPE_BINARY), order_as_utf16, NULL, FOLD_TERMS(text)),
+        "encode($1, 'UTF-16BE')");
 }
 
 void fold_add_order(folding *f, fold_terms *keys, fold_term *term) {

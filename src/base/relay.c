@@ -1,22 +1,19 @@
 #include "base/relay.h"
 
-typedef struct {
-    row_reader base;
-    row_reader *rows;
-    bool is_owner;
-    void *held;
-    GDestroyNotify release;
-} relabelled_reader;
-
-static weft_status claim_relabelled(row_reader *reader, void **piece, weft_error *err) {
-    row_reader *rows = ((relabelled_reader *)reader)->rows;
-    return rows->claim(rows, piece, err);
+static weft_status pass_status(const rows_relay *relay, weft_status status, weft_error *err) {
+    return status != WEFT_OK && relay->explain ? relay->explain(err) : status;
 }
 
-static weft_status read_relabelled(row_reader *reader, void *piece, arena *memory,
-                                   record_batch *batch, weft_error *err) {
-    row_reader *rows = ((relabelled_reader *)reader)->rows;
-    TRY(rows->read(rows, piece, memory, batch, err));
+static weft_status claim_piece(row_reader *reader, void **piece, weft_error *err) {
+    const rows_relay *relay = (rows_relay *)reader;
+    return pass_status(relay, relay->rows->claim(relay->rows, piece, err), err);
+}
+
+static weft_status read_batch(row_reader *reader, void *piece, arena *memory, record_batch *batch,
+                              weft_error *err) {
+    rows_relay *relay = (rows_relay *)reader;
+    TRY(pass_status(relay, relay->rows->read(relay->rows, piece, memory, batch, err), err));
+    relay->count += (int64_t)batch->rows;
     batch->schema = reader->schema;
     for (size_t i = 0; batch->rows > 0 && i < reader->schema->child_count; i++) {
         batch->columns[i].field = reader->schema->children[i];
@@ -24,14 +21,27 @@ static weft_status read_relabelled(row_reader *reader, void *piece, arena *memor
     return WEFT_OK;
 }
 
-static void release_relabelled(row_reader *reader, void *piece) {
-    row_reader *rows = ((relabelled_reader *)reader)->rows;
+static void release_piece(row_reader *reader, void *piece) {
+    row_reader *rows = ((rows_relay *)reader)->rows;
     rows->release(rows, piece);
 }
 
-static void close_relabelled(row_reader *reader) {
-    relabelled_reader *self = (relabelled_reader *)reader;
-    row_reader_close(self->is_owner ? self->rows : NULL);
+rows_relay rows_relay_of(row_reader *rows, const data_field *schema,
+                         weft_status (*explain)(weft_error *err)) {
+    return (rows_relay){{schema, claim_piece, read_batch, .release = release_piece}, rows, explain};
+}
+
+// It owns its schema.
+typedef struct {
+    rows_relay relay;
+    row_reader *own_rows;
+    void *held;
+    GDestroyNotify release;
+} owning_relay;
+
+static void close_owner(row_reader *reader) {
+    owning_relay *self = (owning_relay *)reader;
+    row_reader_close(self->own_rows);
     if (self->held) {
         self->release(self->held);
     }
@@ -39,18 +49,21 @@ static void close_relabelled(row_reader *reader) {
     g_free(self);
 }
 
+static row_reader *owner_new(owning_relay owner) {
+    owner.relay.base.close = close_owner;
+    return g_memdup2(&owner, sizeof owner);
+}
+
 row_reader *rows_relabel(row_reader *rows, bool is_owner, data_field *schema) {
-    relabelled_reader *self = g_new(relabelled_reader, 1);
-    *self = (relabelled_reader){{schema, claim_relabelled, read_relabelled,
-                                 .release = release_relabelled, .close = close_relabelled},
-                                rows,
-                                is_owner};
-    return &self->base;
+    return owner_new((owning_relay){rows_relay_of(rows, schema, NULL), is_owner ? rows : NULL});
+}
+
+row_reader *rows_explained(row_reader *rows, data_field *schema,
+                           weft_status (*explain)(weft_error *err)) {
+    return owner_new((owning_relay){rows_relay_of(rows, schema, explain), rows});
 }
 
 row_reader *rows_holding(row_reader *rows, void *held, GDestroyNotify release) {
-    relabelled_reader *self = (void *)rows_relabel(rows, true, field_copy(rows->schema));
-    self->held = held;
-    self->release = release;
-    return &self->base;
+    rows_relay relay = rows_relay_of(rows, field_copy(rows->schema), NULL);
+    return owner_new((owning_relay){relay, rows, held, release});
 }

@@ -1,30 +1,6 @@
 // Where results go: to the client, or into the table of an INSERT.
+#include "base/relay.h"
 #include "warehouse/procedure/procedure.h"
-
-// Counts what the client reads.
-typedef struct {
-    row_reader base;
-    row_reader *rows;
-    _Atomic int64_t count;
-} counting_reader;
-
-static weft_status claim_counted(row_reader *reader, void **piece, weft_error *err) {
-    row_reader *rows = ((counting_reader *)reader)->rows;
-    return rows->claim(rows, piece, err);
-}
-
-static weft_status read_counted(row_reader *reader, void *piece, arena *memory, record_batch *batch,
-                                weft_error *err) {
-    counting_reader *counter = (counting_reader *)reader;
-    TRY(counter->rows->read(counter->rows, piece, memory, batch, err));
-    counter->count += (int64_t)batch->rows;
-    return WEFT_OK;
-}
-
-static void release_counted(row_reader *reader, void *piece) {
-    row_reader *rows = ((counting_reader *)reader)->rows;
-    rows->release(rows, piece);
-}
 
 static weft_status discard(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const record_batch *batch,
                            G_GNUC_UNUSED bool *stop, G_GNUC_UNUSED weft_error *err) {
@@ -42,8 +18,7 @@ weft_status procedure_send_rows(statement_run *run, const bound_query *query, we
     }
     g_autoptr(row_reader) rows = NULL;
     TRY(query_export(run, query, client && client->for_display, &rows, err));
-    counting_reader counter = {
-        {rows->schema, claim_counted, read_counted, .release = release_counted}, rows};
+    rows_relay counter = rows_relay_of(rows, rows->schema, NULL);
     TRY(client && client->rows ? client->rows(client->data, &counter.base, err) : WEFT_OK);
     TRY(rows_each(&counter.base, session->task, discard, NULL, err));
     session->row_count = counter.count;

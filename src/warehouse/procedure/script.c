@@ -1,5 +1,6 @@
 // Scripts, as a client sends them: batches, parameters and results.
 #include "base/convert.h"
+#include "base/relay.h"
 #include "warehouse/procedure/procedure.h"
 
 #include <string.h>
@@ -137,7 +138,6 @@ weft_status warehouse_run(warehouse_session *session, const warehouse_script *sc
 
 // A script's first result. It streams if it is that of the last statement, and is otherwise held.
 typedef struct {
-    row_reader base;
     row_reader *rows;
     weft_task *task;
     arena memory;
@@ -171,24 +171,8 @@ static weft_status fail_result(script_result *result, weft_error *err) {
     return end_batch(session, err->code, err);
 }
 
-static weft_status claim_result(row_reader *reader, void **piece, weft_error *err) {
-    script_result *result = (script_result *)reader;
-    return result->rows->claim(result->rows, piece, err) == WEFT_OK ? WEFT_OK : error_present(err);
-}
-
-static weft_status read_result(row_reader *reader, void *piece, arena *memory, record_batch *batch,
-                               weft_error *err) {
-    row_reader *rows = ((script_result *)reader)->rows;
-    return rows->read(rows, piece, memory, batch, err) == WEFT_OK ? WEFT_OK : error_present(err);
-}
-
-static void release_result(row_reader *reader, void *piece) {
-    row_reader *rows = ((script_result *)reader)->rows;
-    rows->release(rows, piece);
-}
-
-static void close_result(row_reader *reader) {
-    script_result *result = (script_result *)reader;
+static void free_result(void *data) {
+    script_result *result = data;
     row_reader_close(result->rows);
     g_clear_pointer(&result->run, statement_end);
     g_clear_pointer(&result->frame, frame_end);
@@ -196,6 +180,7 @@ static void close_result(row_reader *reader) {
     arena_clear(&result->memory);
     g_free(result);
 }
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(script_result, free_result)
 
 static weft_status stream_last(warehouse_session *session, const tsql_statement *last,
                                script_result *result, weft_error *err) {
@@ -234,17 +219,16 @@ static weft_status find_result(warehouse_session *session, const warehouse_scrip
 
 weft_status warehouse_query(warehouse_session *session, const warehouse_script *script,
                             bool for_display, row_reader **out, weft_error *err) {
-    script_result *result = g_new(script_result, 1);
-    *result = (script_result){
-        {NULL, claim_result, read_result, .release = release_result, .close = close_result},
-        .task = session->task};
-    g_autoptr(row_reader) reader = &result->base;
+    g_autoptr(script_result) result = g_new0(script_result, 1);
+    result->task = session->task;
     warehouse_client client = {hold_first, .data = result, .for_display = for_display};
     session->client = &client;
     weft_status status = find_result(session, script, result, err);
     session->client = NULL;
     TRY(status);
-    reader->schema = result->rows ? result->rows->schema : NULL;
-    *out = result->rows ? g_steal_pointer(&reader) : NULL;
+    row_reader *rows = g_steal_pointer(&result->rows);
+    *out = rows ? rows_holding(rows_explained(rows, field_copy(rows->schema), error_present),
+                               g_steal_pointer(&result), free_result)
+                : NULL;
     return WEFT_OK;
 }

@@ -1,4 +1,5 @@
 // Where rows enter DuckDB, and where they leave it.
+#include "base/relay.h"
 #include "warehouse/query/query.h"
 
 #include <string.h>
@@ -29,42 +30,6 @@ const char *bind_foreign_reader(statement_run *run, row_reader *reader) {
 }
 
 // Gives a query's columns their names, and its errors their numbers.
-typedef struct {
-    row_reader base;
-    row_reader *rows;
-    data_field *schema;
-} result_reader;
-
-static weft_status claim_result(row_reader *reader, void **piece, weft_error *err) {
-    row_reader *rows = ((result_reader *)reader)->rows;
-    return rows->claim(rows, piece, err) == WEFT_OK ? WEFT_OK : bound_explain_error(err);
-}
-
-static weft_status read_result(row_reader *reader, void *piece, arena *memory, record_batch *batch,
-                               weft_error *err) {
-    row_reader *rows = ((result_reader *)reader)->rows;
-    if (rows->read(rows, piece, memory, batch, err) != WEFT_OK) {
-        return bound_explain_error(err);
-    }
-    batch->schema = reader->schema;
-    for (size_t i = 0; batch->rows > 0 && i < reader->schema->child_count; i++) {
-        batch->columns[i].field = reader->schema->children[i];
-    }
-    return WEFT_OK;
-}
-
-static void release_result(row_reader *reader, void *piece) {
-    row_reader *rows = ((result_reader *)reader)->rows;
-    rows->release(rows, piece);
-}
-
-static void close_result(row_reader *reader) {
-    result_reader *result = (result_reader *)reader;
-    row_reader_close(result->rows);
-    field_free(result->schema);
-    g_free(result);
-}
-
 static weft_status open_result(statement_run *run, const bound_query *query, const char *sql,
                                row_reader **out, weft_error *err) {
     const warehouse_session *session = run->session;
@@ -81,13 +46,7 @@ static weft_status open_result(statement_run *run, const bound_query *query, con
         const char *name = query->columns[i].name;
         field_add(schema, field_copy_as(rows->schema->children[i], name ? name : ""));
     }
-    result_reader *result = g_new(result_reader, 1);
-    *result = (result_reader){
-        {schema, claim_result, read_result, .release = release_result, .close = close_result},
-        rows,
-        schema,
-    };
-    *out = &result->base;
+    *out = rows_explained(rows, schema, bound_explain_error);
     return WEFT_OK;
 }
 

@@ -125,9 +125,11 @@ def test_values_convert_as_in_tsql(account):
     guid = "6f9619ff-8b86-d011-b42d-00c04fc964ff"
     account.write(
         {
-            "a.csv": f"1,255,1.005,1e3,2024-02-29,2024-01-02 03:04:05.1234567,ab  ,{guid},0x01FF\r\n"
+            "a.csv": f"1,255,1.005,1e3,2024-02-29,2024-01-02 03:04:05.1234567,ab  ,"
+            f"{guid},0x01FF\r\n"
             "false, 7 ,-2,-.5,20240131,2024-01-02T03:04:05+02:00,é,,\r\n",
-            "times.csv": "31/01/2024,2024-01-02 03:04:05.0020000,10:11:12.5,2024-01-02 03:04 +05:30\r\n",
+            "times.csv": "31/01/2024,2024-01-02 03:04:05.0020000,10:11:12.5,"
+            "2024-01-02 03:04 +05:30\r\n",
             **{f"{name}.csv": f"{name}\r\n" for name in ("256", "1.5", "abcd", "NaN")},
         }
     )
@@ -166,7 +168,8 @@ def test_rejected_rows_are_counted_and_kept(account):
         ("COPY INTO t FROM 'URL/a.csv' WITH (MAXERRORS = 2)", "error 107090 3 rows rejected"),
         ("SELECT * FROM t", "0|old"),
         (
-            "COPY INTO t FROM 'URL/a.csv' WITH (MAXERRORS = 3, ERRORFILE = '/bad/'); SELECT @@ROWCOUNT",
+            "COPY INTO t FROM 'URL/a.csv' WITH (MAXERRORS = 3, ERRORFILE = '/bad/');"
+            "SELECT @@ROWCOUNT",
             "4997",
         ),
     )
@@ -196,11 +199,13 @@ def test_parquet_goes_by_position_in_a_pool(account):
         ),
         (
             "CREATE TABLE i (id int IDENTITY, y money); "
-            "COPY INTO i (y 2) FROM 'URL/p/2.parquet' WITH (FILE_TYPE = 'PARQUET'); SELECT * FROM i",
+            "COPY INTO i (y 2) FROM 'URL/p/2.parquet' WITH (FILE_TYPE = 'PARQUET');"
+            "SELECT * FROM i",
             "1|9.9900",
         ),
         (
-            "COPY INTO i FROM 'URL/p/2.parquet' WITH (FILE_TYPE = 'PARQUET', IDENTITY_INSERT = 'ON')",
+            "COPY INTO i FROM 'URL/p/2.parquet' "
+            "WITH (FILE_TYPE = 'PARQUET', IDENTITY_INSERT = 'ON')",
             "error 107090 cannot take '1099511627776'",
         ),
         ("COPY INTO t (a 4) FROM 'URL/p' WITH (FILE_TYPE = 'PARQUET')", "error has 3 columns"),

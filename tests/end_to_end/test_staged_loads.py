@@ -322,7 +322,10 @@ def test_clearing_up_spares_a_load_that_is_running(pool, faults):
 
 def test_a_sink_writes_through_a_stored_procedure(pool):
     pool.write({"a.csv": b"name,id\na,1\n,2\n"})
-    procedure = "CREATE PROC put @rows pairs READONLY, @more int AS INSERT t SELECT id + @more, name FROM @rows"
+    procedure = (
+        "CREATE PROC put @rows pairs READONLY, @more int AS "
+        "INSERT t SELECT id + @more, name FROM @rows"
+    )
     sink = {
         "type": "AzureSqlSink",
         "sqlWriterStoredProcedureName": "[dbo].[put]",
@@ -341,7 +344,10 @@ def test_a_sink_writes_through_a_stored_procedure(pool):
 
 def test_secrets_in_statements_are_never_kept(pool):
     secret = "k3y-of-the-acc0unt"
-    text = f"CREATE MASTER KEY; CREATE DATABASE SCOPED CREDENTIAL c WITH IDENTITY = 'a', SECRET = '{secret}'"
+    text = (
+        "CREATE MASTER KEY; CREATE DATABASE SCOPED CREDENTIAL c "
+        f"WITH IDENTITY = 'a', SECRET = '{secret}'"
+    )
     [attempt] = pool.run(script(text))
     kept = b"".join(
         path.read_bytes() for path in (pool.weft.folder / ".weft").rglob("*") if path.is_file()

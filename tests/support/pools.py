@@ -19,7 +19,10 @@ def service(name):
     return {"referenceName": name, "type": "LinkedServiceReference"}
 
 
-STAGED = {"enableStaging": True, "stagingSettings": {"linkedServiceName": service("stage"), "path": "box/tmp"}}
+STAGED = {
+    "enableStaging": True,
+    "stagingSettings": {"linkedServiceName": service("stage"), "path": "box/tmp"},
+}
 
 
 def parquet_bytes(**columns):
@@ -37,7 +40,10 @@ class Pool:
         self.staging = weft.folder / "stage"
         accounts = {
             "lake": ("AzureBlobFS", {"url": "https://lake.dfs.core.windows.net"}),
-            "stage": ("AzureBlobStorage", {"serviceEndpoint": "https://stage.blob.core.windows.net"}),
+            "stage": (
+                "AzureBlobStorage",
+                {"serviceEndpoint": "https://stage.blob.core.windows.net"},
+            ),
         }
         for name, (kind, properties) in accounts.items():
             factory_item(weft.folder, "linkedService", name, type=kind, typeProperties=properties)
@@ -92,7 +98,11 @@ class Pool:
 
     def leftovers(self):
         """The files that a load has left behind."""
-        folders = [self.staging, self.weft.folder / ".weft/loads", self.weft.folder / ".weft/staging"]
+        folders = [
+            self.staging,
+            self.weft.folder / ".weft/loads",
+            self.weft.folder / ".weft/staging",
+        ]
         return [path for folder in folders for path in folder.rglob("*") if "weft_" in path.name]
 
 

@@ -86,3 +86,22 @@ export function redraw(place, data, draw) {
     fill(place, draw());
   }
 }
+
+/**
+ * Scrolls a place, and not the page, so that one of its elements shows.
+ * @param {Element} place
+ * @param {string} selector
+ */
+export function reveal(place, selector) {
+  const margin = 44; // Clear of a table's header, which stays in place.
+  const box = place.querySelector(selector)?.getBoundingClientRect();
+  const frame = place.getBoundingClientRect();
+  /** @type {(before: number, after: number) => number} */
+  const shift = (before, after) => Math.min(before - margin, 0) || Math.max(after + margin, 0);
+  if (box) {
+    place.scrollBy(
+      shift(box.left - frame.left, box.right - frame.right),
+      shift(box.top - frame.top, box.bottom - frame.bottom),
+    );
+  }
+}

@@ -48,6 +48,14 @@ export function plain(value) {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
+/**
+ * @param {string} text
+ * @param {number} longest
+ */
+export function shorten(text, longest) {
+  return text.length > longest ? `${text.slice(0, longest)}…` : text;
+}
+
 /** @param {string} name Such as "InProgress". */
 export function words(name) {
   return name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);

@@ -64,7 +64,8 @@ export interface Symptom {
 export interface Digest {
   activities: Tally[];
   symptoms: Symptom[];
-  firstFailure?: number;
+  /** The first failure. */
+  cause?: { sequence: number; path: string; message?: string };
 }
 
 export interface Activity {

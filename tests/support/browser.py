@@ -27,8 +27,8 @@ def browser():
 
 @pytest.fixture
 def monitor(browser):
-    """A function that opens a server's page. A script error or an outside request fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    """Opens a server's page. A script error or an outside request fails the test."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, timezone_id="UTC")
     context.set_default_timeout(PATIENCE_MILLISECONDS)
     faults = []
 

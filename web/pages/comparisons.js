@@ -52,7 +52,7 @@ function pairTable(pairs) {
       ? [end.table, html("br"), ui.muted(`${end.item} · ${count(end.rows)} rows`)]
       : "None";
   return ui.table(
-    pairs,
+    pairs.filter((pair) => pair.left?.table || pair.right?.table),
     [
       ["Left", (pair) => side(pair.left)],
       ["Right", (pair) => side(pair.right)],
@@ -65,6 +65,7 @@ function pairTable(pairs) {
 
 /** @param {{time: string, agree: boolean, items: Json[], tables: Json[], assumptions: string[]}} report */
 function drawReport(report) {
+  const hasFailed = report.items.some((item) => item.status !== "Succeeded");
   const assumptions = html(
     "details",
     { class: "body" },
@@ -72,7 +73,10 @@ function drawReport(report) {
     report.assumptions.map((sentence) => html("p", {}, sentence)),
   );
   return ui.card(
-    [report.items.map((item) => item.item).join(" · "), verdict(report.agree)],
+    [
+      report.items.map((item) => item.item).join(" · "),
+      hasFailed ? ui.badge("Failed") : verdict(report.agree),
+    ],
     [itemTable(report.items), pairTable(report.tables), assumptions],
     ui.muted(time(report.time)),
   );

@@ -2,28 +2,33 @@
 import { get, poll } from "../api.js";
 import { exportButton } from "../csv.js";
 import { html, redraw } from "../dom.js";
-import { duration, time } from "../format.js";
+import { duration, shorten, time } from "../format.js";
 import { isOpen } from "../run/status.js";
 import { symptomBadges } from "../run/symptoms.js";
 import * as ui from "../widgets.js";
 
-/** @import {Page, Run, Symptom} from "../types.js" */
+/** @import {Digest, Page, Run} from "../types.js" */
 
 const PAGE_SIZE = 50;
 const STATUSES = ["Failed", "Succeeded", "InProgress", "Queued", "Cancelled", "Interrupted"];
 
-/** @type {Map<string, Symptom[]>} Of runs that have succeeded, which no longer change. */
-const symptoms = new Map();
+/** @type {Map<string, Omit<Digest, "activities">>} Of runs that have ended, which no longer change. */
+const digests = new Map();
 
 /** @param {Run} run */
 const startedBy = (run) => run.trigger?.TriggerName ?? "Manual";
 
 /** @param {Run} run */
 function remark(run) {
-  const message = run.error?.message;
-  return message
-    ? html("span", { title: message.slice(0, 2000) }, message.replace(/^.*, Error: /s, ""))
-    : symptomBadges(symptoms.get(run.runId) ?? []);
+  const { cause, symptoms = [] } = digests.get(run.runId) ?? {};
+  if (run.status === "Succeeded") {
+    return symptomBadges(symptoms);
+  }
+  const text = shorten(
+    cause?.message ? `${cause.path}: ${cause.message}` : (run.error?.message ?? ""),
+    1000,
+  );
+  return html("span", { title: text }, text);
 }
 
 /**
@@ -103,7 +108,13 @@ export async function showRuns({ root, query, signal }) {
   };
   const draw = () => {
     const isFiltered = Object.values(filters).some(Boolean);
-    const data = [runs, isFiltered, runs.map((run) => symptoms.get(run.runId)?.length || 0)];
+    const data = [
+      runs,
+      isFiltered,
+      runs
+        .map((run) => digests.get(run.runId))
+        .filter((digest) => digest?.cause || digest?.symptoms.length),
+    ];
     redraw(list, data, () => runTable(runs, isFiltered));
   };
   async function load() {
@@ -124,10 +135,13 @@ export async function showRuns({ root, query, signal }) {
       trail.length > 0 && ui.button("Newer", () => turn(trail.slice(0, -1))),
       next && ui.button("Older", () => turn([...trail, next])),
     ]);
-    for (const { runId, status } of runs) {
-      if (status === "Succeeded" && !symptoms.has(runId) && mine === latest && !signal.aborted) {
-        symptoms.set(runId, (await get(`runs/${runId}/digest`)).symptoms);
-        draw();
+    for (const { runId } of runs.filter((run) => !isOpen(run))) {
+      if (!digests.has(runId) && mine === latest && !signal.aborted) {
+        const { cause, symptoms } = await get(`runs/${runId}/digest`);
+        digests.set(runId, { cause, symptoms });
+        if (cause || symptoms.length) {
+          draw();
+        }
       }
     }
   }

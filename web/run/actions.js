@@ -60,7 +60,7 @@ function open(run) {
 export function askToRun(item) {
   const form = parameterForm(item, {});
   ask(`Run ${item.name}`, form.content, "Run", async () =>
-    open(await post("runs", { item: item.file, parameters: form.read() })),
+    open(await post("runs", { item: item.id, parameters: form.read() })),
   );
 }
 

@@ -38,10 +38,10 @@ export function drawAttempt(run, attempt, narrow) {
   const body = html(
     "div",
     { class: "body attempt" },
-    error?.message &&
-      html("p", { class: "notice Failed" }, error.message, html("small", {}, error.errorCode)),
+    error?.message && html("p", { class: "notice Failed" }, error.message),
     ui.facts({
       Type: attempt.type,
+      Code: error?.errorCode && String(error.errorCode),
       Inside: around && ui.button(around.slice(0, -1), () => narrow(around), "plain"),
       Started: time(attempt.startedAt),
       Duration: !isOpen(attempt) && duration(attempt.durationMs),

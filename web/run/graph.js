@@ -9,7 +9,7 @@ import { leadingStatus } from "./status.js";
 /** @typedef {Size & {element: HTMLElement}} Box */
 /** @typedef {(activity: Activity) => HTMLElement} MakeNode */
 
-const NODE = { width: 184, height: 52 };
+const NODE = { width: 200, height: 52 };
 const PADDING = 12;
 const CAPTION_HEIGHT = 20;
 /** @type {Record<string, string>} */

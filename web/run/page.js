@@ -1,7 +1,7 @@
 // One run: its graph, its timeline and one attempt, which is at first the first that failed.
 import { get, poll } from "../api.js";
-import { fill, html, redraw } from "../dom.js";
-import { duration, plain, time } from "../format.js";
+import { fill, html, redraw, reveal } from "../dom.js";
+import { duration, plain, shorten, time } from "../format.js";
 import * as ui from "../widgets.js";
 import { askToCancel, askToRerun } from "./actions.js";
 import { drawAttempt, valueSection } from "./attempt.js";
@@ -17,10 +17,24 @@ import { makeTimeline } from "./timeline.js";
  * @param {Digest} digest
  * @param {(sequence: number) => void} select
  */
+function drawCause({ error }, { cause }, select) {
+  if (!cause?.message) {
+    return error && ui.failure(error.message);
+  }
+  const opener = ui.button(cause.path, () => select(cause.sequence), "plain");
+  const parts = [html("strong", {}, "First failure. "), opener, ": ", shorten(cause.message, 400)];
+  return html("p", { class: "notice Failed" }, parts);
+}
+
+/**
+ * @param {Run} run
+ * @param {Digest} digest
+ * @param {(sequence: number) => void} select
+ */
 function drawSummary(run, digest, select) {
   const trigger = run.trigger?.TriggerName;
   const parameters = Object.entries(run.parameters ?? {}).map(([name, value]) =>
-    `${name} = ${plain(value)}`.replace(/(?<=^.{60}).+/su, "…"),
+    shorten(`${name} = ${plain(value)}`, 60),
   );
   const action = isOpen(run)
     ? ui.button("Cancel…", () => askToCancel(run))
@@ -40,8 +54,7 @@ function drawSummary(run, digest, select) {
       "Rerun of": run.rerunOf && ui.link(run.rerunOf.slice(0, 8), ["runs", run.rerunOf]),
       Parameters: parameters.join(", "),
     }),
-    // Where an attempt failed, that says it better.
-    run.error && digest.firstFailure === undefined && ui.failure(run.error.message),
+    run.status !== "Succeeded" && drawCause(run, digest, select),
     symptomNotices(digest.symptoms, select),
   ];
 }
@@ -101,12 +114,7 @@ function makeCanvas(path, select, turnTo) {
     graph?.colour(tallies, chosen?.pipeline === pipeline ? chosen.name : undefined);
     if (!graph?.element.isConnected) {
       fill(canvas, graph?.element ?? ui.empty("No activity has begun."));
-      const node = canvas.querySelector("[aria-pressed=true]")?.getBoundingClientRect();
-      const frame = canvas.getBoundingClientRect();
-      canvas.scrollBy(
-        Math.max((node?.right ?? 0) + 40 - frame.right, 0),
-        Math.max((node?.bottom ?? 0) + 40 - frame.bottom, 0),
-      );
+      reveal(canvas, "[aria-pressed=true]");
     }
   };
   return { element: ui.card("Graph", canvas, legend(), picker), show };
@@ -146,8 +154,8 @@ export async function showRun({ root, parts: [runId], query, signal }) {
 
   async function draw() {
     const mine = ++latest;
-    const { firstFailure, symptoms, activities } = digest;
-    const sequence = chosen ?? firstFailure ?? (symptoms[0] ?? activities[0])?.sequence;
+    const { cause, symptoms, activities } = digest;
+    const sequence = chosen ?? (cause ?? symptoms[0] ?? activities[0])?.sequence;
     const names = [...new Set(activities.map(({ name }) => name))];
     const shown = timeline.show(run, names, sequence).catch(complain);
     /** @type {Attempt | undefined} */
@@ -168,7 +176,7 @@ export async function showRun({ root, parts: [runId], query, signal }) {
       return false;
     }
     document.title = `${run.item}: ${run.status} · weft`;
-    const data = [run, digest.symptoms, digest.firstFailure];
+    const data = [run, digest.symptoms, digest.cause];
     redraw(summary, data, () => drawSummary(run, digest, select));
     redraw(values, run, () => drawValues(run));
     await draw();

@@ -1,7 +1,7 @@
 // A flow's plan, as `weft explain` gives it, with the rows that an attempt read and wrote.
 import { get } from "../api.js";
 import { html } from "../dom.js";
-import { count } from "../format.js";
+import { counted } from "../format.js";
 import * as ui from "../widgets.js";
 
 /** @import {Attempt, Json, Plan, Run} from "../types.js" */
@@ -33,7 +33,7 @@ function drawPlan(plan, write) {
       "li",
       {},
       html("div", {}, html("b", {}, name), " ", ui.muted(kind), html("small", {}, reason)),
-      rows !== undefined && html("span", { class: "number" }, `${count(rows)} rows`),
+      rows !== undefined && html("span", { class: "number" }, counted(rows, "row")),
     );
   const steps = (plan.steps ?? []).filter(({ step }) => step !== plan.query);
   const sources = new Map(Object.entries(write?.sources ?? {}));

@@ -26,7 +26,7 @@ const SYMPTOMS = {
   ],
   nobodyTold: [
     "Nobody was told",
-    "failed in a manual run, and no message followed. Notices are sent only for triggered runs.",
+    "failed, and no message followed. Notices are sent only for triggered runs.",
   ],
 };
 

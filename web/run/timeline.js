@@ -1,6 +1,6 @@
 // A run's attempts against time. The server pages and filters them, so a long loop costs nothing.
 import { get } from "../api.js";
-import { html, redraw } from "../dom.js";
+import { html, redraw, reveal } from "../dom.js";
 import { count, duration } from "../format.js";
 import * as ui from "../widgets.js";
 import { isOpen } from "./status.js";
@@ -90,6 +90,8 @@ export function makeTimeline(select, refresh) {
   const tools = html("div");
   const pager = html("div", { class: "pager" });
   let latest = 0;
+  /** @type {number | undefined} The attempt that was last brought into view. */
+  let revealed;
 
   /** @param {Partial<typeof filters>} changes */
   const filter = (changes) => {
@@ -132,11 +134,19 @@ export function makeTimeline(select, refresh) {
    */
   const show = async (run, names, chosen) => {
     const mine = ++latest;
+    const isNew = chosen !== undefined && chosen !== revealed;
+    if (isNew && !(filters.status || filters.name || filters.below)) {
+      filters.offset = chosen - (chosen % PAGE_SIZE); // Sequences count from 0 without gaps.
+    }
     const query = { ...filters, brief: true, limit: PAGE_SIZE };
     const { value, total } = await get(`runs/${run.runId}/attempts`, query);
     if (mine === latest) {
       const data = [value, chosen, isOpen(run) && Date.now()];
       redraw(list, data, () => attemptTable(run, value, chosen, select));
+      if (isNew) {
+        revealed = chosen;
+        reveal(list, "[aria-pressed=true]");
+      }
       drawTools(names);
       drawPager(total);
     }

@@ -8,9 +8,8 @@ typedef struct {
     const json_object *run;
     json_object *activities; // By pipeline and name.
     json_object *symptoms;   // By kind.
-    char *failed_path;       // Of the first failure; NULL while there is none.
-    int64_t first_failure;
-    bool was_told; // A message has followed the failure.
+    json_object *cause; // The first failure: {sequence, path, message}; NULL while there is none.
+    bool was_told;      // A message has followed the failure.
 } run_digest;
 
 #define IS_ONE_OF(text, ...) g_strv_contains((const char *[]){__VA_ARGS__, NULL}, text)
@@ -90,9 +89,9 @@ static void examine_success(run_digest *digest, const history_attempt *attempt) 
     const char *type = attempt->type;
     if (IS_ONE_OF(type, "Copy", "ExecuteDataFlow", "RefreshDataflow", "InvokeCopyJob")) {
         examine_load(digest, attempt);
-    } else if (digest->failed_path && strcmp(type, "PBISemanticModelRefresh") == 0) {
+    } else if (digest->cause && strcmp(type, "PBISemanticModelRefresh") == 0) {
         note(digest, "staleModel", attempt->sequence, attempt->path);
-    } else if (digest->failed_path) {
+    } else if (digest->cause) {
         digest->was_told |= IS_ONE_OF(type, "Email", "Office365Outlook", "Office365Email", "Teams",
                                       "MicrosoftTeams", "WebActivity", "WebHook");
     }
@@ -100,9 +99,18 @@ static void examine_success(run_digest *digest, const history_attempt *attempt) 
 
 // What fails or breaks off because of something inside it is not the cause.
 static bool is_deeper(const run_digest *digest, const history_attempt *attempt) {
-    const char *outer = digest->failed_path;
+    const char *outer = json_text(digest->cause, "path", "");
     return g_str_has_prefix(attempt->path, outer) && attempt->path[strlen(outer)] &&
            strchr("/[", attempt->path[strlen(outer)]);
+}
+
+static void blame(run_digest *digest, const history_attempt *attempt) {
+    g_autoptr(json_object) error = parse(attempt->error);
+    json_object_put(digest->cause);
+    digest->cause = json_object_new_object();
+    json_set_integer(digest->cause, "sequence", attempt->sequence);
+    json_set_text(digest->cause, "path", attempt->path);
+    json_set_text(digest->cause, "message", json_text(error, "message", NULL));
 }
 
 static void visit(void *data, const history_attempt *attempt) {
@@ -113,10 +121,8 @@ static void visit(void *data, const history_attempt *attempt) {
             return;
         }
         if (!json_member(details, "failedInside") &&
-            (!digest->failed_path || is_deeper(digest, attempt))) {
-            digest->first_failure = attempt->sequence;
-            g_free(digest->failed_path);
-            digest->failed_path = g_strdup(attempt->path);
+            (!digest->cause || is_deeper(digest, attempt))) {
+            blame(digest, attempt);
         }
     } else if (strcmp(attempt->status, STATUS_SUCCEEDED) == 0) {
         examine_success(digest, attempt);
@@ -126,11 +132,13 @@ static void visit(void *data, const history_attempt *attempt) {
 
 static void examine_ending(run_digest *digest) {
     const char *status = json_text(digest->run, "status", "");
+    const char *path = json_text(digest->cause, "path", "");
+    int64_t sequence = json_integer(digest->cause, "sequence", 0);
     if (strcmp(status, STATUS_SUCCEEDED) == 0) {
-        note(digest, "hiddenFailure", digest->first_failure, digest->failed_path);
+        note(digest, "hiddenFailure", sequence, path);
     } else if (strcmp(status, STATUS_FAILED) == 0 && !digest->was_told &&
                !json_path(digest->run, "trigger.TriggerName")) {
-        note(digest, "nobodyTold", digest->first_failure, digest->failed_path);
+        note(digest, "nobodyTold", sequence, path);
     }
 }
 
@@ -150,12 +158,11 @@ weft_status api_get_digest(api_call *call, weft_error *err) {
     run_digest digest = {run, activities, symptoms};
     weft_status status = history_visit_run(call->store, run, visit, &digest, err);
     call->answer = json_object_new_object();
-    if (digest.failed_path) {
+    if (digest.cause) {
         examine_ending(&digest);
-        json_set_integer(call->answer, "firstFailure", digest.first_failure);
+        json_set(call->answer, "cause", digest.cause);
     }
     json_set(call->answer, "activities", values_of(activities));
     json_set(call->answer, "symptoms", values_of(symptoms));
-    g_free(digest.failed_path);
     return status;
 }

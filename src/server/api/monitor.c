@@ -45,8 +45,9 @@ static weft_status get_findings(api_call *call, weft_error *err) {
 static weft_status get_plan(api_call *call, weft_error *err) {
     const workspace_item *item = NULL;
     TRY(api_find_item(call, NULL, api_argument(call, "item"), &item, err));
-    return queue_ask(call->queue, (const char *[]){"explain", "--", item->file, NULL},
-                     &call->answer, err);
+    const char *reference = item->from_template ? item->name : item->file;
+    return queue_ask(call->queue, (const char *[]){"explain", "--", reference, NULL}, &call->answer,
+                     err);
 }
 
 static weft_status list_tables(api_call *call, weft_error *err) {

@@ -49,7 +49,8 @@ def run(report: Report, scratch: Path) -> None:
     report.heading(f"The spark route: {ROWS:,} rows filtered and grouped, with Spark's start")
     source, target = scratch / "trips.parquet", scratch / "by_hand"
     duckdb.execute(
-        "COPY (SELECT (hash(i) % 265)::INTEGER AS zone, DATE '2024-01-01' + (i % 366)::INTEGER AS day, "
+        "COPY (SELECT (hash(i) % 265)::INTEGER AS zone, "
+        "DATE '2024-01-01' + (i % 366)::INTEGER AS day, "
         f"hash(i + 1) % 400 / 4 AS fare, hash(i + 2) % 40 / 4 AS tip FROM range({ROWS}) t(i)) "
         f"TO '{source}'"
     )

@@ -162,7 +162,8 @@ def test_a_stream_that_two_sinks_share(factory, connected):
         rows foldDown(unroll(tags), mapColumn(id, at, tag = tags)) ~> flat
         flat keyGenerate(output(key as long), startAt: 1L) ~> keyed
         keyed sink({DELTA}, folderPath: 'out', overwrite: true, insertable: true) ~> out
-        keyed sink(format: 'parquet', fileSystem: 'files', folderPath: 'file', truncate: true) ~> file
+        keyed sink(format: 'parquet', fileSystem: 'files', folderPath: 'file',
+            truncate: true) ~> file
     """)
     assert_same_on_spark(connected, factory.files / "out", "spark")
     stored = pq.read_table(factory.files / "file").to_pylist()
@@ -236,7 +237,7 @@ def test_copies_over_connect(connected):
 
 
 @pytest.mark.parametrize(
-    "step, blamed",
+    ("step", "blamed"),
     [
         ('Table.TransformColumns(Trips, {"city", Text.Proper, type text})', "Text.Proper"),
         ("Table.SelectRows(Trips, each Number.Random() < 2)", "Table.SelectRows"),
@@ -258,7 +259,7 @@ def test_a_data_flow_is_refused_with_its_step(factory):
 
 
 @pytest.mark.parametrize(
-    "arguments, reason",
+    ("arguments", "reason"),
     [
         (["rows.json", "table"], "not a Delta table, Parquet files or"),
         (["sizes.parquet", "out.csv"], "neither a Delta table nor a Parquet file"),

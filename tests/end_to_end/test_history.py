@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import threading
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -26,6 +27,8 @@ from tests.support.pipelines import (
     until,
     write_files,
 )
+from tests.support.program import ROOT
+from tests.support.serving import wait_for
 from tests.support.web import Answer
 
 
@@ -82,25 +85,38 @@ def test_a_damaged_or_newer_history_is_named(weft):
     assert "history.db is damaged" in weft.fails("run", "main")
 
 
-def test_a_history_of_the_first_format_opens(weft):
+def test_a_history_that_weft_0_1_wrote_is_upgraded_listed_and_rerun(weft, serve):
     weft("seed")
-    alter_history(
-        weft,
-        """
-        CREATE TABLE runs (number INTEGER PRIMARY KEY, id UNIQUE, group_id, item, status, boot,
-            record);
-        CREATE TABLE attempts (run, sequence, path, pipeline, name, type, status, attempt,
-            iteration, started, duration, fingerprint, unsettled, input, output, error, details,
-            PRIMARY KEY (run, sequence));
-        INSERT INTO runs VALUES (1, 'a1', 'a1', 'old', 'Succeeded', '',
-            '{"runId": "a1", "item": "old", "status": "Succeeded"}');
-        INSERT INTO attempts VALUES (1, 0, 'W', 'old', 'W', 'Wait', 'Succeeded', 1, -1, 0, 0, 1, 0,
-            '{}', '{}', NULL, NULL);
-        PRAGMA user_version = 1;
-        """,
-    )
-    run_pipeline(weft, [succeed("Fine")])
-    assert statuses(weft.json("runs", "a1")) == {"W": "Succeeded"}
+    alter_history(weft, (ROOT / "tests/support/history_format_1.sql").read_text())
+    activities = [set_variable("Id", "id", "@guid()"), succeed("Last", {"Id": "Succeeded"})]
+    fabric_pipeline(weft.folder, "main", activities, variables=declare(id="String"))
+    (old,) = weft.json("runs")
+    assert statuses(old) == {"Id": "Succeeded", "Last": "Failed"}
+    began = datetime.fromisoformat(old["startedAt"])
+    before, after = (f"{began + timedelta(seconds=shift):%FT%TZ}" for shift in (-1, 2))
+    server = serve("--clock", after)
+    assert len(server.runs(f"status=Failed&trigger=Manual&after={before}&before={after}")) == 1
+    again = server.finish(server.post(f"/api/runs/{old['runId']}/rerun", None, 202)["runId"])
+    assert (again["status"], again["variables"]) == ("Succeeded", old["variables"])
+
+
+def test_a_value_that_turns_out_to_be_a_credential_is_scrubbed_before_a_kill(weft, web):
+    site = web(lambda _: Answer("never all of it", stall_at=1))
+    configure(weft, connections={site.url: {"type": "http"}})
+    headers = {"Authorization": "Bearer @{variables('v')}"}
+    activities = [
+        set_variable("Keep", "v", "@pipeline().parameters.p"),
+        request("Use", site.url, "POST", {"Keep": "Succeeded"}, headers=headers, body="x"),
+    ]
+    declared = {"variables": declare(v="String"), "parameters": declare(p="string")}
+    fabric_pipeline(weft.folder, "main", activities, **declared)
+    with weft.start("run", "main", "-p", "p=plain-at-first") as process:
+        wait_for(lambda: site.requests)
+        process.kill()
+    assert site.requests[0].headers["Authorization"] == "Bearer plain-at-first"
+    stored = b"".join(path.read_bytes() for path in (weft.folder / ".weft").glob("history.db*"))
+    assert b"plain-at-first" not in stored
+    assert statuses(weft.json("runs", "last")) == {"Keep": "Succeeded", "Use": "Interrupted"}
 
 
 def test_rerun_does_again_only_the_failed_items(weft, lake):

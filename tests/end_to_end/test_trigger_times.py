@@ -281,7 +281,7 @@ def test_schedules_as_windows_saves_them(weft, encoding):
 
 def test_git_decides_what_is_started_unless_weft_json_does(weft):
     factory_item(weft.folder, "pipeline", "main", activities=[succeed("only")])
-    settings = {"recurrence": recurrence("Day")[1]}
+    settings = {"recurrence": {"frequency": "Day"}}
     for name, state in [("on", "Started"), ("off", "Stopped"), ("woken", "Stopped")]:
         factory_trigger(weft.folder, name, "ScheduleTrigger", settings, "main", state=state)
     copy = {"type": "Microsoft.DataFactory/factories/triggers", "name": "f/on", "properties": {}}

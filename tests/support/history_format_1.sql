@@ -1,0 +1,9 @@
+-- A dump of the history that weft 0.1 wrote for one failed run.
+BEGIN TRANSACTION;
+CREATE TABLE attempts (run INTEGER NOT NULL, sequence INTEGER NOT NULL, path TEXT NOT NULL, pipeline TEXT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, status TEXT NOT NULL, attempt INTEGER NOT NULL, iteration INTEGER NOT NULL, started INTEGER NOT NULL, duration INTEGER NOT NULL, fingerprint INTEGER NOT NULL, unsettled INTEGER NOT NULL, input TEXT, output TEXT, error TEXT, details TEXT, PRIMARY KEY (run, sequence));
+INSERT INTO "attempts" VALUES(1,0,'Id','main','Id','SetVariable','Succeeded',1,-1,1799076310346336,25,2225816040852809753,0,'{"variableName":"id","value":"d3e850b1-c5eb-4aa6-96d5-27fa0929b2e1"}','{"name":"id","value":"d3e850b1-c5eb-4aa6-96d5-27fa0929b2e1"}',NULL,NULL);
+INSERT INTO "attempts" VALUES(1,1,'Last','main','Last','Fail','Failed',1,-1,1799076310346620,12,21405299000407561,0,'{"message":"it broke","errorCode":"500"}','{"message":"it broke","errorCode":"500"}','{"errorCode":"500","message":"it broke","failureType":"UserError","target":"Last","details":[]}',NULL);
+CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, group_id TEXT NOT NULL, item TEXT NOT NULL, status TEXT NOT NULL, boot TEXT NOT NULL, record TEXT NOT NULL);
+INSERT INTO "runs" VALUES(1,'d943eb00-a5c4-4cb1-853f-754931e13d8b','d943eb00-a5c4-4cb1-853f-754931e13d8b','main','Failed','another boot','{"runId":"d943eb00-a5c4-4cb1-853f-754931e13d8b","item":"main","file":"main.DataPipeline/pipeline-content.json","status":"Failed","startedAt":"2027-01-04T15:25:10.3429470Z","durationMs":0,"groupId":"d943eb00-a5c4-4cb1-853f-754931e13d8b","triggerTime":"2027-01-04T15:25:10.3429470Z","rerunOf":null,"error":{"errorCode":"500","message":"Operation on target Last failed: it broke","failureType":"UserError","target":"main"},"parameters":{},"variables":{"id":"d3e850b1-c5eb-4aa6-96d5-27fa0929b2e1"},"warnings":[]}');
+COMMIT;
+PRAGMA user_version = 1;

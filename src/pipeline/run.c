@@ -285,7 +285,10 @@ json_object *pipeline_new_record(const pipeline_request *request, const workspac
     json_object *record = json_object_new_object();
     json_set_text(record, "runId", id);
     json_set_text(record, "item", item->name);
-    json_set_text(record, "file", item->file);
+    // A rerun finds the item by this, and a template holds many.
+    g_autofree char *file =
+        g_strconcat(item->file, item->from_template ? "#" : NULL, item->name, NULL);
+    json_set_text(record, "file", file);
     json_set_text(record, "status", STATUS_IN_PROGRESS);
     json_set_text(record, "startedAt", now);
     json_set_integer(record, "durationMs", 0);

@@ -68,7 +68,8 @@ weft_status queue_submit(run_queue *queue, const queue_request *request, json_ob
     TRY(sqlite_run(&queue->state,
                    SQLITE("INSERT INTO firings (status, due, run_id, file)"
                           " VALUES ('Queued', ?, ?, ?)",
-                          AS_NUMBER(queue_now(queue)), AS_TEXT(id), AS_TEXT(request->item->file)),
+                          AS_NUMBER(queue_now(queue)), AS_TEXT(id),
+                          AS_TEXT(json_text(record, "file", ""))),
                    err));
     TRY(history_enqueue(queue->store, record, err));
     if (holds_mask(json_member(record, "parameters"))) {
@@ -132,7 +133,7 @@ static weft_status admit(run_queue *queue, const trigger *self, const json_objec
     queue->moved = true;
     return sqlite_run(&queue->state,
                       SQLITE("UPDATE firings SET status = 'Queued', file = ? WHERE run_id = ?",
-                             AS_TEXT(target->item->file), AS_TEXT(id)),
+                             AS_TEXT(json_text(run, "file", "")), AS_TEXT(id)),
                       err);
 }
 

@@ -76,6 +76,10 @@ static void index_item(void *data, void *catalog) {
     index_under(catalog, item->name, item);
     index_under(catalog, typed_name, item);
     index_under(catalog, item->file, item);
+    if (item->from_template) { // As a run record names it.
+        g_autofree char *place = g_strconcat(item->file, "#", item->name, NULL);
+        index_under(catalog, place, item);
+    }
     if (item->folder) {
         g_autofree char *folder = g_path_get_dirname(item->file);
         index_under(catalog, folder, item);

@@ -7,7 +7,13 @@ import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from playwright.sync_api import expect
 
-from tests.support.definitions import activity, expression, fabric_lakehouse, fabric_pipeline
+from tests.support.definitions import (
+    activity,
+    expression,
+    fabric_lakehouse,
+    fabric_pipeline,
+    write_json,
+)
 from tests.support.flows import CSV
 from tests.support.pipelines import (
     configure,
@@ -240,6 +246,26 @@ def test_a_retry_is_no_failure_but_may_have_doubled_rows(weft, serve):
     assert [tally["counts"] for tally in digest["activities"]] == [{"Succeeded": 1}] * 3
     counts = {symptom["kind"]: symptom["count"] for symptom in digest["symptoms"]}
     assert counts == {"skippedRows": 3, "retriedAppend": 1}
+
+
+def test_each_pipeline_of_an_arm_template_is_run_and_rerun(weft, serve):
+    resources = [
+        {
+            "name": f"[concat(parameters('factoryName'), '/{name}')]",
+            "type": "Microsoft.DataFactory/factories/pipelines",
+            "properties": {"activities": [fail("Stop", message=f"from {name}")]},
+        }
+        for name in ("one", "two")
+    ]
+    template = {"$schema": "deploymentTemplate.json#", "resources": resources}
+    write_json(weft.folder / "ARMTemplateForFactory.json", template)
+    server = serve()
+    for item in server.get("/api/items")["value"]:
+        first = server.run(item["id"])
+        second = server.finish(server.post(f"/api/runs/{first['runId']}/rerun", {}, 202)["runId"])
+        for run in (first, second):
+            assert f"from {item['name']}" in run["error"]["message"]
+    assert "from two" in weft.json("rerun", "last", status=1)["error"]["message"]
 
 
 def test_only_the_page_is_public_and_only_listed_tables_are_read(weft, serve):

@@ -68,7 +68,7 @@ export function askToRun(item) {
 export async function askToRerun(run) {
   /** @type {{value: Item[]}} */
   const items = await get("items").catch(() => ({ value: [] }));
-  const item = items.value.find(({ file, name }) => file === run.file && name === run.item);
+  const item = items.value.find(({ file, name }) => [file, `${file}#${name}`].includes(run.file));
   const form = parameterForm(item, run.parameters ?? {});
   const again = html("textarea", { rows: 2 });
   const done = html("textarea", { rows: 2 });

@@ -13,7 +13,8 @@ QUERIES = ROOT / "bench/queries"
 ROWS = 30_000_000
 JOBS = {"star": "a star join with aggregates", "dimension": "a type 2 dimension load"}
 TABLES = ("sales", "products", "stores", "dimension", "arrivals")
-MEMORY_MEGABYTES = 160
+MEMORY_MEGABYTES = 128
+SORTED_ROWS = 20_000_000  # Of 68 bytes each.
 
 
 def make_tables() -> None:
@@ -119,13 +120,14 @@ def run_small(report: Report, scratch: Path) -> None:
 
 def spill(report: Report, scratch: Path) -> None:
     report.heading(f"A flow that sorts ten times the {MEMORY_MEGABYTES} MB of --memory")
-    script = """source(format: 'parquet', fileName: 'sales.parquet') ~> sales
-        sales derive(label = concat('sale number ', toString(id))) ~> labelled
+    script = f"""source(format: 'parquet', fileName: 'sales.parquet') ~> sales
+        sales filter(id < {SORTED_ROWS}) ~> some
+        some derive(label = concat('sale number ', toString(id))) ~> labelled
         labelled sort(asc(price, true), desc(id, true)) ~> sorted
         sorted sink(format: 'parquet') ~> out"""
     report.timing("weft", run_flow(script, scratch, 1, "--memory", f"{MEMORY_MEGABYTES}MB"))
     count = duckdb.sql(f"SELECT count(*) FROM '{scratch}/ours/*.parquet'").fetchall()
-    report.target("it spills and finishes", count == [(ROWS,)])
+    report.target("it spills and finishes", count == [(SORTED_ROWS,)])
 
 
 def run(report: Report, scratch: Path) -> None:

@@ -35,7 +35,7 @@ static const step_kind step_kinds[] = {
     {"join", step_join, 2, 2, "joinType matchType ignoreSpaces scoreColumn broadcast"},
     {"lookup", step_lookup, 2, 2, "multiple pickup broadcast"},
     {"exists", step_exists, 2, 2, "negate broadcast"},
-    {"union", step_union, 2, SIZE_MAX, "byName"},
+    {"union", step_union, 1, SIZE_MAX, "byName"},
     {"foldDown", step_flatten, 1, 1, MAPPING},
     {"parse", step_documents, 1, 1, NULL},
     {"stringify", step_documents, 1, 1, NULL},

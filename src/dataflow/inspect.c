@@ -72,12 +72,17 @@ static void explain_load(const flow_sink *sink, const data_field *columns, json_
     flow_sink opened = *sink;
     g_auto(weft_error) ignored = {0};
     json_set_text(entry, "loadMethod", flow_load_method(sink->step));
-    if (flow_open_end(sink->step, true, &opened.end, &ignored) == WEFT_OK && opened.end.is_warehouse) {
+    if (flow_open_end(sink->step, true, &opened.end, &ignored) == WEFT_OK &&
+        opened.end.is_warehouse) {
         const plan_end *to = opened.end.end;
         flow_database_settings(&opened);
-        json_set_text(to->settings, "writeBehavior", sink->marks == 1U << ROW_INSERT ? "insert" : "upsert");
-        database_load load = {to->binding, to->table, to->settings, columns->child_count ? columns : NULL};
-        if (database_explain_load(sink->step->run->project, &load, sink->step->run->task, entry, &ignored)) {
+        json_object_object_del(to->settings, "tableOption"); // The table is taken to exist.
+        json_set_text(to->settings, "writeBehavior",
+                      sink->marks == 1U << ROW_INSERT ? "insert" : "upsert");
+        database_load load = {to->binding, to->table, to->settings,
+                              columns->child_count ? columns : NULL};
+        if (database_explain_load(sink->step->run->project, &load, sink->step->run->task, entry,
+                                  &ignored)) {
             error_clear(&ignored);
         }
     }

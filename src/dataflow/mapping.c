@@ -209,8 +209,9 @@ static bool repeats_input(const GArray *kept, const expression_column *column) {
 weft_status flow_map_columns(const flow_step *step, expression_scope scope,
                              const script_node *mapping, flow_stream *stream, weft_error *err) {
     GArray *mapped = mapping ? flow_columns_new(step->plan) : stream->columns;
+    bool skips_inputs = scope.takes_first =
+        json_flag(step->options, "skipDuplicateMapInputs", false);
     TRY(flow_expand(step, scope, mapping, mapped, err));
-    bool skips_inputs = json_flag(step->options, "skipDuplicateMapInputs", false);
     bool skips_outputs = json_flag(step->options, "skipDuplicateMapOutputs", false);
     GArray *kept = flow_columns_new(step->plan);
     for (guint i = 0; i < mapped->len; i++) {

@@ -148,7 +148,8 @@ void duck_write_type(GString *sql, const data_field *field) {
     for (size_t i = 0; i < field->child_count; i++) {
         g_string_append(sql, i ? ", " : "");
         if (field->kind == TYPE_STRUCT) {
-            duck_write_name(sql, field->children[i]->name);
+            // DuckDB has no empty names. Members are read by position.
+            duck_write_name(sql, *field->children[i]->name ? field->children[i]->name : " ");
             g_string_append_c(sql, ' ');
         }
         duck_write_type(sql, field->children[i]);

@@ -98,6 +98,7 @@ typedef struct {
     // columns whatever the first row has, missing fields are null, and blank lines count among
     // those skipped.
     const json_object *positional;
+    bool takes_any_width; // As Spark does: a short row is filled with nulls, and a long one is cut.
     bool allows_more, allows_fewer;
     guint warned; // A bit for each loss that a lenient reader has told of.
     convert_rules *rules;

@@ -398,6 +398,7 @@ weft_status delimited_open_reader(storage_input *input, const format_options *op
         .null_text = json_text(options->settings, "nullValue", ""),
         .lenient = json_member(options->settings, "lenient"),
         .positional = json_member(options->settings, "positional"),
+        .takes_any_width = json_flag(options->settings, "anyWidth", false),
         .schema = schema_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };

@@ -41,13 +41,31 @@ static bool is_blank(const text_piece *piece, size_t row) {
 static bool has_right_shape(const text_piece *piece, size_t row) {
     size_t count = tokens_field_count(&piece->tokens, row);
     size_t width = piece->reader->schema->child_count;
-    return count == width ||
+    return count == width || piece->reader->takes_any_width ||
            (count > width ? piece->reader->allows_more : piece->reader->allows_fewer) ||
            (count > width && piece->reader->options->infer && fields_are_empty(piece, row, width));
 }
 
 static bool is_valid_text(byte_span text) {
     return text_valid_length(text.data, text.length) == text.length;
+}
+
+typedef enum { LOST_BYTES = 1 << 0, LOST_FIELDS = 1 << 1, LOST_SHAPE = 1 << 2 } text_loss;
+
+static void warn_of_loss(text_piece *piece, size_t row, text_loss loss) {
+    delimited_reader *reader = piece->reader;
+    if (!(g_atomic_int_or(&reader->warned, loss) & loss)) {
+        g_auto(weft_error) place = {0};
+        piece_locate(piece, row, -1, &place);
+        task_warn(reader->options->task, "%s:%" G_GINT64_FORMAT ": %s", piece->window.address,
+                  place.where.line,
+                  loss == LOST_SHAPE ? "rows with too few fields get nulls, and rows with too many "
+                                       "are cut, as in the service"
+                  : loss == LOST_BYTES
+                      ? "bytes that are not valid in the file's Encoding are read as U+FFFD"
+                      : reader->positional ? "values past the last column are left out" : "values past the last column are left out; check Columns, Delimiter and "
+                        "QuoteStyle");
+    }
 }
 
 static void select_rows(text_piece *piece) {
@@ -60,6 +78,10 @@ static void select_rows(text_piece *piece) {
                         tokens->ends[place.first_field] > place.start;
         if (G_LIKELY(is_usual) || !is_blank(piece, row)) {
             piece->failed[count] = !is_usual && !has_right_shape(piece, row);
+            if (!is_usual && piece->reader->takes_any_width &&
+                tokens_field_count(tokens, row) != width) {
+                warn_of_loss(piece, row, LOST_SHAPE);
+            }
             piece->has_short_rows |= !is_usual && tokens_field_count(tokens, row) < width;
             piece->rows[count++] = (uint32_t)row;
         }
@@ -154,24 +176,6 @@ static void unquote_fields(text_piece *piece, byte_span *restrict spans, arena *
             piece->failed[i] = 1;
             spans[i].length = 0;
         }
-    }
-}
-
-typedef enum { LOST_BYTES = 1 << 0, LOST_FIELDS = 1 << 1 } text_loss;
-
-static void warn_of_loss(text_piece *piece, size_t row, text_loss loss) {
-    delimited_reader *reader = piece->reader;
-    if (!(g_atomic_int_or(&reader->warned, loss) & loss)) {
-        g_auto(weft_error) place = {0};
-        piece_locate(piece, row, -1, &place);
-        task_warn(reader->options->task, "%s:%" G_GINT64_FORMAT ": %s", piece->window.address,
-                  place.where.line,
-                  loss == LOST_BYTES
-                      ? "bytes that are not valid in the file's Encoding are read as U+FFFD"
-                  : reader->positional
-                      ? "values past the last column are left out"
-                      : "values past the last column are left out; check Columns, Delimiter and "
-                        "QuoteStyle");
     }
 }
 

@@ -12,6 +12,9 @@ KNOWN_FAULTS = {
     ("microsoft+AzureSynapseEndToEndDemo", "expression-syntax", "Source_DataPrep_DS"),
     # The template leaves the procedure's name to be filled in.
     ("Azure+Azure-DataFactory+45", "invalid-definition", "DeltaCopyfromDB_using_ControlTable"),
+    # The template leaves a sort key to be filled in.
+    ("Azure+Azure-DataFactory+6", "invalid-definition", "DCSForAzure_SQL_Dataflow"),
+    ("Azure+Azure-DataFactory+44", "invalid-definition", "DCSForAzure_SQL_Dataflow"),
     # The item has no mashup.pq.
     ("microsoft+fabric-cicd", "invalid-definition", "Hello Dataflow"),
     # Both depend on an activity that was renamed or removed.

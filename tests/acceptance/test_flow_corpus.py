@@ -11,7 +11,7 @@ from tests.support.program import SHARED
 CORPUS = SHARED / "corpus/dataflows"
 REPOSITORIES = sorted(path.name for path in CORPUS.iterdir() if path.is_dir())
 # Flows that the service refuses too, and why.
-BROKEN: dict[str, str] = {}
+BROKEN = {"DCSForAzure_SQL_Dataflow": "left unfinished in the designer"}
 
 
 def declares_columns(path):
@@ -27,10 +27,12 @@ def test_flows_compile_and_run(weft, repository):
     with weft.start("check", "--json", *place) as process:
         report = json.loads(process.communicate()[0])
     faults = [fault for fault in report["findings"] if fault["severity"] != "warning"]
-    assert [fault for fault in faults if BROKEN.get(fault["item"], "\0") not in fault["message"]] == []
+    assert [
+        fault for fault in faults if BROKEN.get(fault["item"], "\0") not in fault["message"]
+    ] == []
     for item in report["items"]:
         if declares_columns(CORPUS / repository / item["file"]) and item["name"] not in BROKEN:
-            write_json(weft.folder / f"cases/{item['name']}.test.json", {"item": item["name"]})
+            write_json(weft.folder / "cases" / f"{item['file']}.test.json", {"item": item["file"]})
     if (weft.folder / "cases").exists():
         with weft.start("test", "cases", "--json", *place) as process:
             results = json.loads(process.communicate()[0])["tests"]

@@ -45,7 +45,9 @@ def test_a_load(weft, pipeline, environment, method, statements):
     assert all(any(start in statement for statement in ran) for start in statements)
     metrics = load["output"]["runStatus"]["metrics"]["pool"]
     assert (metrics["rowsWritten"], list(metrics["sources"])) == (3, ["orders"])
-    assert any("staging is faster" in str(text) for text in record["warnings"]) == (method == "bulk")
+    assert any("staging is faster" in str(text) for text in record["warnings"]) == (
+        method == "bulk"
+    )
     assert totals(weft, *environment) == TOTALS
     assert query(weft, "SELECT count(*) AS n FROM sys.tables", *environment) == [(1,)]
 

@@ -4,6 +4,7 @@ import json
 import os
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
@@ -238,7 +239,8 @@ def test_a_flow_may_read_the_table_that_it_writes(factory):
     factory.service("db", "AzureSqlDatabase", **embedded(factory, sql))
     table = factory.dataset("target", "AzureSqlTable", "db", schema="dbo", table="target")
     script = """
-        source(format: 'query', query: 'SELECT * FROM target', isolationLevel: 'READ_COMMITTED') ~> a
+        source(format: 'query', query: 'SELECT * FROM target',
+            isolationLevel: 'READ_COMMITTED') ~> a
         a derive(id = id + 1) ~> next
         next sink(format: 'table') ~> b
     """
@@ -254,11 +256,13 @@ def test_one_read_of_a_rest_source_feeds_two_sinks_and_a_call(factory, web):
     api = factory.service("api", "RestService", type="http", url=server.url)
     script = f"""
         source(output(body as (id as integer, tags as string[]), headers as [string, string]),
-            format: 'rest', httpMethod: 'GET', entity: 'items', queryParameters: ['top' -> 2]) ~> items
+            format: 'rest', httpMethod: 'GET', entity: 'items',
+            queryParameters: ['top' -> 2]) ~> items
         items select(mapColumn(id = body.id, tags = body.tags)) ~> ids
         ids call(mapColumn(id), output(body as (amount as double)), format: 'rest',
             httpMethod: 'POST', entity: 'price') ~> priced
-        priced sink({CSV}, folderPath: 'out', partitionFileNames: ['a'], mapColumn(body.amount)) ~> a
+        priced sink({CSV}, folderPath: 'out', partitionFileNames: ['a'],
+            mapColumn(body.amount)) ~> a
         priced sink(format: 'json', fileSystem: 'files', folderPath: 'out',
             partitionFileNames: ['b'], mapColumn(tags)) ~> b
     """
@@ -334,15 +338,45 @@ def test_change_capture_reads_only_what_is_new(factory):
     factory.write("in/a.csv", "id\n10\n")
     os.utime(factory.files / "in/a.csv", (1e9, 1e9))
     script = f"""
-        source(tableName: 'target', enableCdc: true, mode: 'read', waterMarkColumn: 'id') ~> rows
+        source(tableName: 'target', enableCdc: true, mode: 'read', waterMarkColumn: 'id') ~> table
         source(output(id as integer), {CSV}, folderPath: 'in', enableCdc: true) ~> files
-        rows, files union(byName: true) ~> both
+        table, files union(byName: true) ~> both
         both sink({DELTA}) ~> out
     """
-    factory.define(script, rows=service)
+    factory.define(script, table=service)
     factory.run()
     assert factory.run()["output"]["runStatus"]["metrics"] == {}
     factory.weft("sql", "--on", "db", "INSERT target VALUES (3)")
     factory.write("in/b.csv", "id\n20\n")
     factory.run()
     assert [row["id"] for row in table_rows(factory.files / "table", "id")] == [1, 2, 3, 10, 20]
+
+
+def test_ragged_lines_are_padded_or_cut_with_a_warning(factory):
+    factory.write("in.csv", "id,city,qty\n1,Oslo\n2,Rome,3,extra\n")
+    factory.define(f"{READ} ~> orders\norders sink({DELTA}) ~> out")
+    assert "in.csv:2: rows with too few fields" in factory.run()["warnings"][0]
+    assert as_tuples(table_rows(factory.files / "table", "id")) == [
+        (1, "Oslo", None),
+        (2, "Rome", 3),
+    ]
+
+
+def test_a_large_join_keeps_the_order_of_a_sort_and_counts_its_rows(factory):
+    count = 1_000_000
+    numbers = pa.array(range(count))
+    big = pa.table({"n": numbers, "k": pc.bit_wise_and(numbers, 3)})
+    pq.write_table(big, factory.files / "big.parquet")
+    factory.write("small.csv", "k,name\n1,one\n2,two\n")
+    factory.define(f"""
+        source(format: 'parquet', fileSystem: 'files', fileName: 'big.parquet') ~> big
+        source(output(k as long, name as string), {CSV}, fileName: 'small.csv') ~> small
+        big, small join(big@k == small@k && n > 7, joinType: 'inner') ~> joined
+        joined aggregate(groupBy(name), rows = count(), earliest = first(n)) ~> counted
+        counted sort(desc(name, true)) ~> sorted
+        sorted sink({CSV}, folderPath: 'out') ~> out
+    """)
+    sources = factory.run()["output"]["runStatus"]["metrics"]["out"]["sources"]
+    assert {name: read["rowsRead"] for name, read in sources.items()} == {"big": count, "small": 2}
+    expected = "name,rows,earliest\ntwo,249998,10\none,249998,9\n"
+    assert list(factory.listing("out").values()) == [expected]

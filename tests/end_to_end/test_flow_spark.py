@@ -87,7 +87,8 @@ STEPS = [
     ),
     (
         [
-            "unpivot(output(name as string, value as long), ungroupBy(k, t), ignoreNullPivots: false)",
+            "unpivot(output(name as string, value as long), ungroupBy(k, t),"
+            " ignoreNullPivots: false)",
             "derive(id = toLong(length(name)), v = value)",
         ],
         "SELECT CAST(length(name) AS long) id, k, t, value v FROM s"

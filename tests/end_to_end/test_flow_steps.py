@@ -211,7 +211,8 @@ CASES = {
         table("name no sku", ("p", 1, "k"), ("p", 1, "l"), ("p", 2, None), ("q", None, None)),
     ),
     "flatten_from_a_root": (
-        "tree foldDown(unroll(goods.orders, goods.orders), mapColumn(name, goods.orders.items.sku))",
+        "tree foldDown(unroll(goods.orders, goods.orders),"
+        " mapColumn(name, goods.orders.items.sku))",
         table("name sku", ("p", ["k", "l"]), ("p", None)),
     ),
     "flatten_with_a_pattern": (
@@ -219,7 +220,8 @@ CASES = {
         table("name tags", ("p", "t"), ("p", "u"), ("q", None)),
     ),
     "parse_json": (
-        """s filter(id < 3) ~> f\nf derive(j = iif(id == 1, '{"n": 7, "l": ["x"]}', '{oops')) ~> d"""
+        "s filter(id < 3) ~> f\n"
+        """f derive(j = iif(id == 1, '{"n": 7, "l": ["x"]}', '{oops')) ~> d"""
         "\nd parse(o = j ? (n as integer, l as string[], z as date), format: 'json')" + keep("o"),
         column("o", {"n": 7, "l": ["x"], "z": None}, None),
     ),
@@ -247,7 +249,8 @@ CASES = {
     ),
     "asserts": (
         "s, shops assert(expectTrue(qty < 9, true, 'small'), expectTrue(qty < 9, false, 'known'),"
-        " expectUnique(qty, false, 'once', id > 0), expectExists(s@shop == shops@shop, true, 'shop'))"
+        " expectUnique(qty, false, 'once', id > 0),"
+        " expectExists(s@shop == shops@shop, true, 'shop'))"
         " ~> a\na derive(e = iif(hasError('small'), 's', '') + iif(hasError('known'), 'k', '')"
         " + iif(hasError('once'), 'o', '') + iif(hasError('shop'), 'h', ''))" + keep("e"),
         column("e", "o", "kh", "sk", "o"),

@@ -260,6 +260,12 @@ static weft_status open_target(flow_sink *sink, weft_error *err) {
     json_set_flag(conversion, "allowDataTruncation", true);
     plan->projection.conversion = conversion;
     plan_place place = sink->end.end->place;
+    for (guint i = 0; i < sink->stream->columns->len; i++) { // No store has a column of no type.
+        expression_column *column = FLOW_COLUMN(sink->stream, i);
+        if (column->value->type->kind == TYPE_NULL) {
+            column->value = expression_null(step->plan, expression_type(TYPE_STRING));
+        }
+    }
     if (place == PLAN_REST && sink->marks & ~(1U << ROW_INSERT)) {
         return error_set(err, WEFT_UNSUPPORTED, "weft sends only inserts to a REST sink");
     }

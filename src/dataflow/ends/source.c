@@ -127,6 +127,7 @@ static weft_status read_files(flow_source *source, const relation **out, weft_er
     bool is_text = format == &format_delimited;
     scan->infer =
         is_text && (scan->infer || json_flag(step->options, "inferDriftedColumnTypes", false));
+    json_set_flag(scan->from.settings, "anyWidth", !source->end->is_stood_in);
     const char *path_column = json_text(step->options, "rowUrlColumn", "");
     if (*path_column) {
         plan->projection.extras =
@@ -287,8 +288,8 @@ weft_status flow_apply_projection(const flow_step *step, flow_stream *stream, bo
         expression_column column = g_array_index(found, expression_column, i);
         bool is_path = strcmp(column.name, json_text(step->options, "rowUrlColumn", "")) == 0;
         if (!is_declared[i] && (drifts || is_path)) {
-            column = (expression_column){column.name,           step->name,  step->name, NULL,
-                                         count > 0 && !is_path, column.value};
+            column = (expression_column){column.name,           step->name,   step->name, NULL,
+                                         count > 0 && !is_path, column.value, count == 0};
             TRY(prefer_type(step, &column, err));
             g_array_append_val(stream->columns, column);
         }

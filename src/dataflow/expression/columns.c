@@ -21,6 +21,9 @@ static int closeness(const expression_column *column, const char *stream) {
     if (!stream || !*stream || is_stream(column->stream, stream)) {
         return 3;
     }
+    if (strchr(stream, '@')) { // One output of a split.
+        return closeness(column, strchr(stream, '@') + 1);
+    }
     bool passed = false;
     for (size_t i = 0; column->through && column->through[i]; i++) {
         passed |= is_stream(column->through[i], stream);
@@ -62,6 +65,7 @@ weft_status expression_find_column(const expression_scope *scope, const script_n
                       ? 2 * closeness(column, name->stream)
                       : 0;
         fit += fit && strcmp(column->name, name->text) == 0;
+        fit += fit && !column->undeclared ? 8 : 0;
         if (fit > best) {
             best = fit;
             *out = i;
@@ -70,7 +74,7 @@ weft_status expression_find_column(const expression_scope *scope, const script_n
             rival = column;
         }
     }
-    if (!rival) {
+    if (!rival || scope->takes_first) {
         return best ? WEFT_OK : refuse_missing(scope, name, err);
     }
     const char *first = scope->columns[*out].stream;

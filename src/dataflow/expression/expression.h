@@ -16,6 +16,8 @@ typedef struct {
     const char *const *through;
     bool drifted; // Only patterns, byName and their kin see it.
     const relation_expression *value;
+    bool
+        undeclared; // Of a source with no projection: a name means it only if it can mean no other.
 } expression_column;
 
 typedef struct {
@@ -103,6 +105,7 @@ typedef struct {
     size_t local_count;
     const expression_local *locals;
     const expression_match *match;
+    bool takes_first; // Of several columns that a name could mean.
 
     // With `aggregates`, the result is for a RELATION_AGGREGATE, and columns may stand only inside
     // aggregate functions. With `window` it is for a RELATION_WINDOW.

@@ -55,6 +55,7 @@ static weft_status conform(const flow_step *step, flow_stream *stream, const flo
     for (guint i = 0; i < result->columns->len; i++) {
         expression_column column = *FLOW_COLUMN(result, i);
         int index = find_counterpart(step, own, result->columns, i);
+        column.stream = column.origin = step->name;
         TRY(index < 0 ? WEFT_OK
                       : expression_convert(plan, FLOW_COLUMN(own, index)->value, column.value->type,
                                            NULL, NULL, &column.value, err));

@@ -59,3 +59,9 @@ const relation *sending_rewrite(data_plan *plan, const relation *rows);
 
 // NULL if the relation is Parquet files whose columns are only picked, widened or constant.
 const char *branches_obstacle(const relation *node);
+
+// Whether DuckDB's own reader is worth trying for a scan, or for columns picked from one. No I/O.
+bool direct_may_suit(const relation *node);
+// A query that gives a scan's rows as a table of plan/sql.h; *out is NULL if weft must read them.
+MUST_USE weft_status direct_query(const relation *node, weft_task *task, char **out,
+                                  weft_error *err);

@@ -8,8 +8,10 @@
 // of the piece that is being fetched.
 #define SETTINGS                                                                                   \
     "SET streaming_buffer_size = '32MB'; SET max_expression_depth = 10000; "                       \
-    "SET disabled_optimizers = 'in_clause%s'"
+    "SET disabled_optimizers = 'in_clause%s%s'"
 #define MOVES_FILTERS ",filter_pushdown,filter_pullup,reorder_filter,join_order"
+// It would pack the text of stored tables after a join, a row at a time.
+#define PACKS_TEXT ",compressed_materialization"
 
 typedef struct query_reader query_reader;
 
@@ -74,7 +76,8 @@ static weft_status scan_table(duck_table *base, const duck_request *wanted, row_
 static weft_status find_table(void *data, const char *const *names, duck_table **out,
                               G_GNUC_UNUSED weft_error *err) {
     query_reader *self = data;
-    size_t index = names[0][0] == 't' ? strtoul(names[0] + 1, NULL, 10) : SIZE_MAX;
+    size_t index =
+        names[0][0] == 't' || names[0][0] == 'u' ? strtoul(names[0] + 1, NULL, 10) : SIZE_MAX;
     *out = index < self->sql.tables->len ? &self->tables[index].base : NULL;
     return WEFT_OK;
 }
@@ -117,6 +120,55 @@ static weft_status add_kernels(query_reader *self, weft_error *err) {
     return WEFT_OK;
 }
 
+// Whether reading all of a table's columns is sure to do no harm, and keeps their types.
+static bool can_store(const relation *node) {
+    bool can = node->kind != RELATION_READER;
+    for (size_t i = 0; can && i < node->schema->child_count; i++) {
+        const data_field *column = node->schema->children[i];
+        can = column->kind != TYPE_NULL && !field_is_nested(column);
+    }
+    for (size_t i = 0; can && i < node->count; i++) {
+        can = !node->expressions[i]->can_fail;
+    }
+    for (size_t i = 0; can && i < node->input_count; i++) {
+        can = can_store(node->inputs[i]);
+    }
+    return can;
+}
+
+// How many values of small tables are worth storing: few beside the largest table's rows.
+static int64_t room_for_small_tables(const query_reader *self) {
+    enum { LARGE_ROWS = 1000 * 1000, ROWS_PER_VALUE = 20, MEMORY_PER_VALUE = 512 };
+    int64_t largest = 0;
+    for (guint i = 0; i < self->sql.tables->len; i++) {
+        largest = MAX(largest, self->tables[i].base.rows);
+    }
+    int64_t memory = task_get_limits(self->request.task)->memory_bytes;
+    return largest < LARGE_ROWS ? 0 : MIN(largest / ROWS_PER_VALUE, memory / MEMORY_PER_VALUE);
+}
+
+// DuckDB has no statistics for weft's readers, and without them it cannot join by array index. So
+// it reads large tables itself where it can, and stores the small tables of a large query.
+static weft_status hand_over_tables(query_reader *self, bool *has_stored, weft_error *err) {
+    int64_t room = room_for_small_tables(self);
+    for (guint i = 0; i < self->sql.tables->len; i++) {
+        const query_table *table = &self->tables[i];
+        int64_t values = table->base.rows * (int64_t)table->node->schema->child_count;
+        g_autofree char *query = NULL;
+        g_autofree char *sql = NULL;
+        TRY(direct_query(table->node, self->request.task, &query, err));
+        if (query) {
+            sql = g_strdup_printf("CREATE TEMP VIEW t%u AS %s", i, query);
+        } else if (values > 0 && values <= room && can_store(table->node)) {
+            sql = g_strdup_printf("CREATE TEMP TABLE t%u AS FROM u%u", i, i);
+            room -= values;
+            *has_stored = true;
+        }
+        TRY(sql ? duck_execute(self->duck, sql, err) : WEFT_OK);
+    }
+    return WEFT_OK;
+}
+
 static void clear_query(relay_reader *relay) {
     query_reader *self = (query_reader *)relay;
     duck_close(self->duck);
@@ -127,8 +179,27 @@ static void clear_query(relay_reader *relay) {
     arena_clear(&self->memory);
 }
 
+static bool is_read_by_weft(const relation *node) {
+    return relation_is_leaf(node) || (stream_can_read(node) && !direct_may_suit(node));
+}
+
 static relation_test choose_tables(const weft_task *task) {
-    return task_get_limits(task)->force_duckdb ? relation_is_leaf : stream_can_read;
+    return task_get_limits(task)->force_duckdb ? relation_is_leaf : is_read_by_weft;
+}
+
+// With less memory than this for each thread, DuckDB runs out where it should spill. So it gets
+// fewer threads, and for its one thread more than --memory if that is smaller still.
+static weft_status fit_to_memory(const query_reader *self, weft_error *err) {
+    enum { THREAD_BYTES = 128 << 20 };
+    const task_limits *limits = task_get_limits(self->request.task);
+    if (limits->memory_bytes / THREAD_BYTES >= limits->threads) {
+        return WEFT_OK;
+    }
+    int64_t bytes = MAX(limits->memory_bytes, THREAD_BYTES);
+    g_autofree char *sql =
+        g_strdup_printf("SET threads = %d; SET memory_limit = '%" G_GINT64_FORMAT "B'",
+                        (int)(bytes / THREAD_BYTES), bytes);
+    return duck_execute(self->duck, sql, err);
 }
 
 weft_status relation_query_open(const relation *node, const column_request *request,
@@ -139,11 +210,15 @@ weft_status relation_query_open(const relation *node, const column_request *requ
     self->request = *request;
     relation_sql_print(&self->sql, node, request->in_order, choose_tables(request->task));
     describe_tables(self);
-    g_autofree char *settings = g_strdup_printf(SETTINGS, self->sql.can_fail ? MOVES_FILTERS : "");
     TRY(duck_open(request->task, &self->duck, err));
-    TRY(duck_execute(self->duck, settings, err));
+    TRY(fit_to_memory(self, err));
     TRY(add_kernels(self, err));
     duck_set_resolver(self->duck, find_table, self);
+    bool has_stored = false;
+    TRY(hand_over_tables(self, &has_stored, err));
+    g_autofree char *settings = g_strdup_printf(SETTINGS, self->sql.can_fail ? MOVES_FILTERS : "",
+                                                has_stored ? PACKS_TEXT : "");
+    TRY(duck_execute(self->duck, settings, err));
     TRY(duck_query(self->duck, self->sql.text->str, &self->relay.inner, err));
     *out = g_steal_pointer(&reader);
     return WEFT_OK;

@@ -126,7 +126,7 @@ def spill(report: Report, scratch: Path) -> None:
         labelled sort(asc(price, true), desc(id, true)) ~> sorted
         sorted sink(format: 'parquet') ~> out"""
     report.timing("weft", run_flow(script, scratch, 1, "--memory", f"{MEMORY_MEGABYTES}MB"))
-    count = duckdb.sql(f"SELECT count(*) FROM '{scratch}/ours/*.parquet'").fetchall()
+    count = duckdb.read_parquet(f"{scratch}/ours/*.parquet").aggregate("count(*)").fetchall()
     report.target("it spills and finishes", count == [(SORTED_ROWS,)])
 
 

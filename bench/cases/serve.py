@@ -138,9 +138,11 @@ def run_many(report: Report, server: Server) -> None:
 def time_lists(report: Report, server: Server, folder: Path) -> None:
     with contextlib.closing(sqlite3.connect(folder / ".weft/history.db")) as history, history:
         history.execute(
-            "INSERT INTO runs SELECT NULL, id || key, id || key, item, status, boot,"
-            " replace(record, id, id || key), started, ended, trigger"
-            " FROM runs, json_each('[1, 2, 3, 4, 5, 6, 7, 8, 9]') WHERE item = 'quick'"
+            "WITH RECURSIVE copies(n) AS (SELECT count(*) FROM runs"
+            " UNION ALL SELECT n + 1 FROM copies WHERE n < 99999)"
+            " INSERT INTO runs SELECT NULL, id || n, id || n, item, status, boot,"
+            " replace(record, id, id || n), started + n, ended + n, trigger"
+            " FROM copies, (SELECT * FROM runs ORDER BY number DESC LIMIT 1)"
         )
     failed = {"operand": "Status", "operator": "In", "values": ["Failed", "Cancelled"]}
     since = {

@@ -40,3 +40,16 @@ def test_a_damaged_file_is_named_and_nothing_is_written(weft):
     (weft.folder / "bad.orc").write_bytes(b"ORC" + bytes(100))
     assert "bad.orc: cannot read it as ORC" in weft.fails("copy", "bad.orc", "out.parquet")
     assert not (weft.folder / "out.parquet").exists()
+
+
+def test_a_flow_writes_what_copy_into_loads(weft, factory):
+    script = """source(output(id as integer, shop as string)) ~> rows
+        rows sink(format: 'orc', fileSystem: 'files', folderPath: 'out') ~> out"""
+    factory.settings["urls"] = {"https://acct.blob.core.windows.net": "lake"}
+    factory.settings["connections"]["db"] = {"type": "embedded"}
+    factory.define(script, rows={"rows": [{"id": 1, "shop": ""}, {"id": 2, "shop": None}]})
+    factory.run()
+    load = """CREATE TABLE t (id int, shop varchar(9));
+        COPY INTO t FROM 'https://acct.blob.core.windows.net/files/out/' WITH (FILE_TYPE = 'ORC');
+        SELECT * FROM t ORDER BY id"""
+    assert weft.json("sql", "--on", "db", load) == [{"id": 1, "shop": ""}, {"id": 2, "shop": None}]

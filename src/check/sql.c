@@ -62,7 +62,8 @@ static void check_scripts(sql_site site, const check_activity *activity) {
 }
 
 void check_activity_sql(checker *check, const check_activity *activity) {
-    static const char *const places[][2] = {{"source", "sqlReaderQuery"}, {"sink", "preCopyScript"}};
+    static const char *const places[][2] = {{"source", "sqlReaderQuery"},
+                                            {"sink", "preCopyScript"}};
     sql_site site = {check, .subject = activity->name};
     for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
         const json_object *settings = json_member(activity->properties, places[i][0]);

@@ -28,8 +28,7 @@ typedef struct {
 } cli_command;
 
 extern const cli_command cli_run, cli_runs, cli_rerun, cli_check, cli_test, cli_init, cli_seed,
-    cli_eval, cli_explain, cli_sql, cli_copy, cli_table, cli_compare,
-    cli_serve, cli_triggers;
+    cli_eval, cli_explain, cli_sql, cli_copy, cli_table, cli_compare, cli_serve, cli_triggers;
 
 // Opens the workspace for a command that uses its data folder, which is made and seeded if new.
 MUST_USE weft_status cli_open_with_data(cli_call *call, workspace **out, weft_error *err);

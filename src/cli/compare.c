@@ -16,8 +16,10 @@ static struct {
 static const GOptionEntry options[] = {
     {"parameter", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&given.parameters,
      "For each item that declares it", "NAME=VALUE"},
-    {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&given.ignored, "Do not compare a column", "COLUMN"},
-    {"html", 0, 0, G_OPTION_ARG_FILENAME, (void *)&given.html, "Where to write the page (default: the data folder)", "FILE"},
+    {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&given.ignored, "Do not compare a column",
+     "COLUMN"},
+    {"html", 0, 0, G_OPTION_ARG_FILENAME, (void *)&given.html,
+     "Where to write the page (default: the data folder)", "FILE"},
     {"service-seconds", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&given.service_seconds,
      "How long Fabric takes, if you have measured it", "ITEM=N"},
     G_OPTION_ENTRY_NULL,
@@ -26,7 +28,8 @@ static const GOptionEntry options[] = {
 static GStrv common_words(const cli_call *call) {
     const task_limits *limits = task_get_limits(call->task);
     g_autofree char *threads = g_strdup_printf("%d", limits->threads);
-    g_autofree char *memory = g_strdup_printf("%" PRId64 "MB", CLAMP(limits->memory_bytes >> 20, 1, 999999));
+    g_autofree char *memory =
+        g_strdup_printf("%" PRId64 "MB", CLAMP(limits->memory_bytes >> 20, 1, 999999));
     const char *const pairs[][2] = {{"--workspace", call->workspace.folder},
                                     {"--config", call->workspace.config},
                                     {"--env", call->workspace.environment},
@@ -42,7 +45,9 @@ static GStrv common_words(const cli_call *call) {
     return g_strv_builder_end(words);
 }
 
-static void announce(const char *item) { fprintf(stderr, "Running %s\n", item); }
+static void announce(const char *item) {
+    fprintf(stderr, "Running %s\n", item);
+}
 
 static weft_status save(const char *path, const char *text, weft_error *err) {
     g_autofree char *masked = secret_mask(text);
@@ -53,8 +58,8 @@ static weft_status save(const char *path, const char *text, weft_error *err) {
 }
 
 // The monitor shows what lies in comparisons/.
-static weft_status keep_report(const workspace *project, const json_object *report, char **page_path,
-                               weft_error *err) {
+static weft_status keep_report(const workspace *project, const json_object *report,
+                               char **page_path, weft_error *err) {
     g_autofree char *folder = g_build_filename(workspace_data_folder(project), "comparisons", NULL);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *stem = g_date_time_format(now, "%Y%m%dT%H%M%S%fZ");
@@ -78,8 +83,13 @@ static weft_status compare(cli_call *call, weft_error *err) {
     TRY(cli_read_pairs(given.parameters, &parameters, err));
     TRY(cli_read_pairs(given.service_seconds, &seconds, err));
     TRY(cli_open_with_items(&call->workspace, &project, err));
-    compare_request request = {project, (const char *const *)call->arguments, (const char *const *)words,
-                               (const char *const *)given.ignored, parameters, seconds, announce};
+    compare_request request = {project,
+                               (const char *const *)call->arguments,
+                               (const char *const *)words,
+                               (const char *const *)given.ignored,
+                               parameters,
+                               seconds,
+                               announce};
     TRY(compare_items(&request, call->task, &report, err));
     call->failed = !json_flag(report, "agree", false);
     if (call->json) {
@@ -101,8 +111,9 @@ const cli_command cli_compare = {
     .name = "compare",
     .usage = "ITEM... [-p NAME=VALUE]... [--ignore COLUMN]...",
     .summary = "Run items side by side, and compare their cost and their tables",
-    .details = "Each runs in a fresh data folder. It exits with 1 if a run fails, or if the columns "
-               "that the tables share differ.",
+    .details =
+        "Each runs in a fresh data folder. It exits with 1 if a run fails, or if the columns "
+        "that the tables share differ.",
     .fewest_arguments = 1,
     .most_arguments = INT_MAX,
     .options = options,

@@ -24,8 +24,8 @@ cli_progress *cli_progress_new(void);
 void cli_progress_observe(void *progress, const pipeline_event *event);
 void cli_progress_warn(void *progress, const char *message);
 // A line that a notebook printed. The second puts it on standard output if there is no `activity`.
-void cli_progress_print(void *progress, const char *activity, const char *line);
-void cli_progress_print_result(void *progress, const char *activity, const char *line);
+void cli_progress_print(void *progress, const char *activity, const char *text);
+void cli_progress_print_result(void *progress, const char *activity, const char *text);
 void cli_progress_free(cli_progress *progress);
 
 // Such as "14 ms", "3.2 s" or "2 h 05 min".

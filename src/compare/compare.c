@@ -22,9 +22,10 @@ static weft_status check_request(const compare_request *request, weft_task *task
     JSON_EACH_MEMBER (given, request->service_seconds) {
         if (!g_strv_contains(request->items, JSON_NAME(given)) ||
             json_object_get_int64(JSON_VALUE(given)) <= 0) {
-            return error_set(err, WEFT_USAGE,
-                             "--service-seconds takes one of the items and whole seconds, not %s=%s",
-                             JSON_NAME(given), json_object_get_string(JSON_VALUE(given)));
+            return error_set(
+                err, WEFT_USAGE,
+                "--service-seconds takes one of the items and whole seconds, not %s=%s",
+                JSON_NAME(given), json_object_get_string(JSON_VALUE(given)));
         }
     }
     return WEFT_OK;
@@ -93,9 +94,9 @@ static json_object *list_assumptions(void) {
                                      "rests on how long the service is assumed to take, never on "
                                      "weft's time."));
     for (const pipeline_rate *rate = pipeline_rates; rate->name; rate++) {
-        g_autofree char *text = g_strdup_printf("For %s; it takes %g s and then %g MB a second.",
-                                                rate->summary, rate->start_seconds,
-                                                rate->megabytes_a_second);
+        g_autofree char *text =
+            g_strdup_printf("For %s; it takes %g s and then %g MB a second.", rate->summary,
+                            rate->start_seconds, rate->megabytes_a_second);
         json_object_array_add(list, json_object_new_string(text));
     }
     json_object_array_add(
@@ -130,8 +131,8 @@ static weft_status fill_report(const compare_request *request, const char *folde
     }
     JSON_EACH_ITEM (item, items) {
         TRY(item_index == 0 ? WEFT_OK
-                            : compare_pairs(request, json_object_array_get_idx(items, 0), item, task,
-                                            json_member(report, "tables"), err));
+                            : compare_pairs(request, json_object_array_get_idx(items, 0), item,
+                                            task, json_member(report, "tables"), err));
     }
     JSON_EACH_ITEM (item, items) {
         JSON_EACH_ITEM (table, json_member(item, "tables")) {
@@ -153,12 +154,14 @@ weft_status compare_items(const compare_request *request, weft_task *task, json_
     if (!g_mkdtemp(folder)) {
         return error_from_errno(err, "cannot make %s", folder);
     }
-    g_autoptr(json_object) report = json_tokener_parse("{'agree': false, 'items': [], 'tables': []}");
+    g_autoptr(json_object) report =
+        json_tokener_parse("{'agree': false, 'items': [], 'tables': []}");
     weft_status status = fill_report(request, folder, task, report, err);
     g_autoptr(weft_task) cleanup = task_new_root(*task_get_limits(task));
     g_autoptr(storage) store = NULL;
     g_auto(weft_error) problem = {0};
-    if (storage_open(folder, NULL, &store, &problem) || storage_delete(store, "", cleanup, &problem)) {
+    if (storage_open(folder, NULL, &store, &problem) ||
+        storage_delete(store, "", cleanup, &problem)) {
         task_warn(task, "%s", problem.message);
     }
     *out = status == WEFT_OK ? g_steal_pointer(&report) : NULL;

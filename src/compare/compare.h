@@ -4,9 +4,9 @@
 
 typedef struct {
     const workspace *project;
-    const char *const *items;    // This and the next two end in NULL.
-    const char *const *options;  // Of the command line, for each run.
-    const char *const *ignored;  // Columns; may be NULL.
+    const char *const *items;   // This and the next two end in NULL.
+    const char *const *options; // Of the command line, for each run.
+    const char *const *ignored; // Columns; may be NULL.
     const json_object *parameters;
     const json_object *service_seconds; // Items to the service's own duration; may be NULL.
     void (*announce)(const char *item); // Before each run; may be NULL.

@@ -37,8 +37,10 @@ static void write_chart(GString *out, const compare_figure *figure, const json_o
     put(out, "<figure><figcaption>%s</figcaption>", figure->title);
     JSON_EACH_ITEM (item, items) {
         g_autofree char *text = compare_figure_text(figure, item);
-        put(out, "<p><span>%s</span><span>%s</span></p><div style=\"width:%d%%;background:%s\"></div>",
-            json_text(item, "item", ""), text, (int)(100 * json_integer(item, figure->member, 0) / largest),
+        put(out,
+            "<p><span>%s</span><span>%s</span></p><div style=\"width:%d%%;background:%s\"></div>",
+            json_text(item, "item", ""), text,
+            (int)(100 * json_integer(item, figure->member, 0) / largest),
             colours[item_index % ARRAY_LENGTH(colours)]);
     }
     put(out, "</figure>\n");
@@ -65,7 +67,8 @@ static void write_differences(GString *out, const json_object *pair) {
         put(out, "<th>%s", json_object_get_string(name));
     }
     JSON_EACH_ITEM (difference, json_member(pair, "differences")) {
-        put(out, "<tr><td>%s<td>%d", json_text(difference, "in", ""), (int)json_integer(difference, "times", 1));
+        put(out, "<tr><td>%s<td>%d", json_text(difference, "in", ""),
+            (int)json_integer(difference, "times", 1));
         JSON_EACH_MEMBER (cell, json_member(difference, "row")) {
             g_autofree char *text = json_to_text(JSON_VALUE(cell), JSON_COMPACT);
             put(out, "<td>%s", text);

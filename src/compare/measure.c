@@ -115,9 +115,9 @@ static bool was_billed(const json_object *attempt) {
 }
 
 static const pipeline_rate *rate_of(const json_object *attempt) {
-    return was_billed(attempt) ? pipeline_rate_of(json_text(attempt, "type", ""),
-                                                  json_member(attempt, "details"))
-                               : NULL;
+    return was_billed(attempt)
+               ? pipeline_rate_of(json_text(attempt, "type", ""), json_member(attempt, "details"))
+               : NULL;
 }
 
 // Work that does not count its bytes, such as a notebook's, has an equal share of those written.
@@ -144,10 +144,10 @@ static void note_cost(const json_object *attempts, bool is_pipeline, int64_t giv
     double scale = given_seconds > 0 && seconds > 0 ? (double)given_seconds / seconds : 1;
     double cost = 0;
     JSON_EACH_ITEM (attempt, attempts) {
-        cost += was_billed(attempt) ? pipeline_charge(rate_of(attempt),
-                                                      scale * assumed_seconds(attempt, share),
-                                                      is_pipeline)
-                                    : 0;
+        cost += was_billed(attempt)
+                    ? pipeline_charge(rate_of(attempt), scale * assumed_seconds(attempt, share),
+                                      is_pipeline)
+                    : 0;
     }
     json_set(entry, "bytesRead", bytes_read ? json_object_new_int64(bytes_read) : NULL);
     json_set_integer(entry, "assumedServiceSeconds", llround(scale * seconds));
@@ -191,8 +191,8 @@ static weft_status run_words(const compare_request *request, const char *item, w
     JSON_EACH_MEMBER (parameter, request->parameters) {
         json_object *unused = NULL;
         if (json_find(declared, JSON_NAME(parameter), &unused)) {
-            g_autofree char *pair = g_strconcat(JSON_NAME(parameter), "=",
-                                                json_object_get_string(JSON_VALUE(parameter)), NULL);
+            g_autofree char *pair = g_strconcat(
+                JSON_NAME(parameter), "=", json_object_get_string(JSON_VALUE(parameter)), NULL);
             g_strv_builder_add_many(words, "-p", pair, NULL);
         }
     }
@@ -200,7 +200,9 @@ static weft_status run_words(const compare_request *request, const char *item, w
     return WEFT_OK;
 }
 
-static int64_t milliseconds(struct timeval time) { return time.tv_sec * 1000 + time.tv_usec / 1000; }
+static int64_t milliseconds(struct timeval time) {
+    return time.tv_sec * 1000 + time.tv_usec / 1000;
+}
 
 weft_status compare_measure(const compare_request *request, const char *item, const char *data,
                             weft_task *task, json_object **out, weft_error *err) {

@@ -62,7 +62,8 @@ static void select_column(table_side *side, const data_field *own, const data_fi
                                                                     : "";
     g_string_append_printf(side->values, ", %s%s AS %s", name->str, cast, name->str);
     if (as_double && own->kind == TYPE_INT64) {
-        g_string_append_printf(side->remainders, ", coalesce(%s - %s::DOUBLE::HUGEINT, 0)", name->str, name->str);
+        g_string_append_printf(side->remainders, ", coalesce(%s - %s::DOUBLE::HUGEINT, 0)",
+                               name->str, name->str);
     } else if (as_double && other->kind == TYPE_INT64) {
         g_string_append(side->remainders, ", 0");
     }
@@ -121,10 +122,12 @@ static weft_status keep_differences(void *data, const record_batch *batch, G_GNU
         json_set_integer(result, "rowsOnlyInLeft", batch->columns[0].int64s[row]);
         json_set_integer(result, "rowsOnlyInRight", batch->columns[1].int64s[row]);
         json_object *difference = json_object_new_object();
-        json_set_text(difference, "in", json_text(result, surplus > 0 ? "left.item" : "right.item", ""));
+        json_set_text(difference, "in",
+                      json_text(result, surplus > 0 ? "left.item" : "right.item", ""));
         json_set_integer(difference, "times", ABS(surplus));
         json_set(difference, "row",
-                 convert_row_to_json(&(record_batch){&shown, batch->rows, batch->columns + TALLIES}, row));
+                 convert_row_to_json(&(record_batch){&shown, batch->rows, batch->columns + TALLIES},
+                                     row));
         json_object_array_add(json_member(result, "differences"), difference);
     }
     return WEFT_OK;
@@ -136,8 +139,8 @@ static weft_status take_count(void *side, const record_batch *batch, G_GNUC_UNUS
     return WEFT_OK;
 }
 
-static weft_status run_query(lakehouse_sql *session, const char *sql, rows_visitor visit, void *data,
-                             const weft_task *task, weft_error *err) {
+static weft_status run_query(lakehouse_sql *session, const char *sql, rows_visitor visit,
+                             void *data, const weft_task *task, weft_error *err) {
     g_autoptr(row_reader) rows = NULL;
     TRY(lakehouse_sql_query(session, sql, &rows, err));
     return rows_each(rows, task, visit, data, err);
@@ -170,7 +173,8 @@ weft_status compare_rows(const compare_request *request, const json_object *left
         table_side *side = i ? &right : &left;
         g_autofree char *count = g_strconcat("SELECT count(*)", side->from->str, NULL);
         TRY(describe(session, side, err));
-        TRY(run_query(session, count, take_count, json_member(result, i ? "right" : "left"), task, err));
+        TRY(run_query(session, count, take_count, json_member(result, i ? "right" : "left"), task,
+                      err));
     }
     match_columns(request, &left, &right, result);
     bool has_columns = left.values->len > 0;

@@ -16,7 +16,7 @@ const compare_figure compare_figures[] = {
 
 char *compare_figure_text(const compare_figure *figure, const json_object *item) {
     int64_t value = json_integer(item, figure->member, -1);
-    return value < 0                    ? g_strdup("not counted")
+    return value < 0                     ? g_strdup("not counted")
            : figure->unit == IN_BYTES    ? g_format_size((guint64)value)
            : figure->unit == IN_CAPACITY ? g_strdup_printf("%" PRId64 " CU s", value)
                                          : g_strdup_printf("%.2f s", (double)value / 1000);
@@ -32,9 +32,12 @@ static char *join(const json_object *list, const char *member) {
     return g_string_free(text, FALSE);
 }
 
-char *compare_routes(const json_object *item) { return join(json_member(item, "routes"), NULL); }
+char *compare_routes(const json_object *item) {
+    return join(json_member(item, "routes"), NULL);
+}
 
-static void add_columns(GString *text, const json_object *pair, const char *list, const char *lead) {
+static void add_columns(GString *text, const json_object *pair, const char *list,
+                        const char *lead) {
     g_autofree char *names = join(json_member(pair, list), NULL);
     if (*names) {
         g_string_append_printf(text, " %s: %s.", lead, names);
@@ -55,10 +58,12 @@ char *compare_verdict(const json_object *pair) {
         g_string_append_printf(text, "agree on %" PRId64 " rows of %zu columns.",
                                json_integer(pair, "left.rows", 0), columns);
     } else if (json_count(json_member(pair, "differences"))) {
-        g_string_append_printf(text, "differ: %" PRId64 " of %" PRId64 " rows are only in the first, and %" PRId64
-                               " of %" PRId64 " only in the second.",
-                               json_integer(pair, "rowsOnlyInLeft", 0), json_integer(pair, "left.rows", 0),
-                               json_integer(pair, "rowsOnlyInRight", 0), json_integer(pair, "right.rows", 0));
+        g_string_append_printf(
+            text,
+            "differ: %" PRId64 " of %" PRId64 " rows are only in the first, and %" PRId64
+            " of %" PRId64 " only in the second.",
+            json_integer(pair, "rowsOnlyInLeft", 0), json_integer(pair, "left.rows", 0),
+            json_integer(pair, "rowsOnlyInRight", 0), json_integer(pair, "right.rows", 0));
     } else {
         g_string_append(text, columns ? "differ." : "share no column to compare.");
     }
@@ -79,7 +84,8 @@ const char *compare_conclusion(const json_object *report) {
 }
 
 static void write_cell(GString *out, const char *text, glong width) {
-    g_string_append_printf(out, "%s%*s", text, (int)MAX(width - g_utf8_strlen(text, -1), 0) + 2, "");
+    g_string_append_printf(out, "%s%*s", text, (int)MAX(width - g_utf8_strlen(text, -1), 0) + 2,
+                           "");
 }
 
 // Shows a figure, or else a member, or else the routes.
@@ -107,11 +113,13 @@ void compare_write_text(GString *out, const json_object *report) {
     }
     g_string_append_c(out, '\n');
     JSON_EACH_ITEM (assumption, json_member(report, "assumptions")) {
-        g_string_append_printf(out, "%s%s\n", assumption_index ? "  " : "", json_object_get_string(assumption));
+        g_string_append_printf(out, "%s%s\n", assumption_index ? "  " : "",
+                               json_object_get_string(assumption));
     }
     JSON_EACH_ITEM (item, items) {
         g_autofree char *tables = join(json_member(item, "tables"), "name");
-        g_string_append_printf(out, "\n%s wrote %s.", json_text(item, "item", ""), *tables ? tables : "no Delta table");
+        g_string_append_printf(out, "\n%s wrote %s.", json_text(item, "item", ""),
+                               *tables ? tables : "no Delta table");
         if (json_text(item, "error", NULL)) {
             g_string_append_printf(out, " It failed: %s", json_text(item, "error", ""));
         }
@@ -121,8 +129,9 @@ void compare_write_text(GString *out, const json_object *report) {
         g_autofree char *verdict = compare_verdict(pair);
         g_string_append_printf(out, "%s\n", verdict);
         JSON_EACH_ITEM (difference, json_member(pair, "differences")) {
-            g_string_append_printf(out, "  %" PRId64 " more in %s: ", json_integer(difference, "times", 1),
-                                   json_text(difference, "in", ""));
+            g_string_append_printf(
+                out, "  %" PRId64 " more in %s: ", json_integer(difference, "times", 1),
+                json_text(difference, "in", ""));
             json_write(out, json_member(difference, "row"), JSON_COMPACT);
             g_string_append_c(out, '\n');
         }

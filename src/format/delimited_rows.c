@@ -63,7 +63,9 @@ static void warn_of_loss(text_piece *piece, size_t row, text_loss loss) {
                                        "are cut, as in the service"
                   : loss == LOST_BYTES
                       ? "bytes that are not valid in the file's Encoding are read as U+FFFD"
-                      : reader->positional ? "values past the last column are left out" : "values past the last column are left out; check Columns, Delimiter and "
+                  : reader->positional
+                      ? "values past the last column are left out"
+                      : "values past the last column are left out; check Columns, Delimiter and "
                         "QuoteStyle");
     }
 }

@@ -96,8 +96,7 @@ static void observe(json_shape *shape, const json_token *token, int depth, surve
         shape->scalar = convert_common_kind(shape->scalar, scalar_kind(token, state));
         return;
     }
-    shape->stays_json |=
-        !state->types_nested || state->options->keep_json || depth > DEEPEST_TYPE;
+    shape->stays_json |= !state->types_nested || state->options->keep_json || depth > DEEPEST_TYPE;
     if (!shape->stays_json && token->kind == TOKEN_ARRAY) {
         shape->element = shape->element ? shape->element : json_shape_new();
         JSON_EACH_TOKEN (item, token) {

@@ -1,6 +1,7 @@
 // What is done to a run from outside its process: queueing, cancelling, ending and forgetting it.
 #include "history/store.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 

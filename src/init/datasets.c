@@ -84,10 +84,13 @@ static void define_table(scaffold *work, const sample_site *site, const char *sc
         (is_made && json_count(site->columns) == 0)) {
         return;
     }
-    g_autoptr(GString) sql = g_string_new(json_object_get_string(json_member(work->definitions, file)));
-    sample_write_definition(sql, *schema ? schema : "dbo", table, site->columns, !site->use->written);
+    g_autoptr(GString) sql =
+        g_string_new(json_object_get_string(json_member(work->definitions, file)));
+    sample_write_definition(sql, *schema ? schema : "dbo", table, site->columns,
+                            !site->use->written);
     json_set_text(work->definitions, file, sql->str);
-    json_object *scripts = scaffold_member(json_member(work->connections, connection->name), "setup", true);
+    json_object *scripts =
+        scaffold_member(json_member(work->connections, connection->name), "setup", true);
     if (json_count(scripts) == 0) {
         json_object_array_add(scripts, json_object_new_string(file));
     }

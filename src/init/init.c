@@ -71,10 +71,14 @@ static void add_sql_project(const workspace *project, json_object *connections) 
     int databases = 0;
     for (guint i = 0; i < items->len; i++) {
         const workspace_item *item = items->pdata[i];
-        found = workspace_is_database(item) && strcmp(item->type, "Warehouse") != 0 && ++projects ? item : found;
+        found = workspace_is_database(item) && strcmp(item->type, "Warehouse") != 0 && ++projects
+                    ? item
+                    : found;
     }
     JSON_EACH_MEMBER (member, connections) {
-        entry = scaffold_has_type(JSON_VALUE(member), "embedded") && ++databases ? JSON_VALUE(member) : entry;
+        entry = scaffold_has_type(JSON_VALUE(member), "embedded") && ++databases
+                    ? JSON_VALUE(member)
+                    : entry;
     }
     if (projects == 1 && databases == 1) {
         json_set_text(entry, "database", found->name);

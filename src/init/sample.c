@@ -189,7 +189,11 @@ static void write_rows(GString *sql, const record_batch *batch) {
             g_string_replace(text, "'", "''", 0);
             g_string_append(sql, i ? ", " : row ? "),\n    (" : " VALUES\n    (");
             bool is_number = kind >= TYPE_INT8 && kind <= TYPE_DECIMAL;
-            g_string_append_printf(sql, kind == TYPE_BINARY ? "0x01" : is_number ? "%s" : "N'%s'", text->str);
+            g_string_append_printf(sql,
+                                   kind == TYPE_BINARY ? "0x01"
+                                   : is_number         ? "%s"
+                                                       : "N'%s'",
+                                   text->str);
         }
     }
     g_string_append(sql, ");\n");
@@ -209,8 +213,10 @@ void sample_write_definition(GString *sql, const char *schema, const char *table
     g_auto(sample_table) sample = {0};
     fill_table(&sample, columns);
     for (size_t i = 0; i < sample.batch.schema->child_count; i++) {
-        const json_object *column = json_count(columns) ? json_object_array_get_idx(columns, i) : NULL;
-        write_name(g_string_append(sql, i ? ",\n    " : "\n    "), sample.batch.schema->children[i]->name);
+        const json_object *column =
+            json_count(columns) ? json_object_array_get_idx(columns, i) : NULL;
+        write_name(g_string_append(sql, i ? ",\n    " : "\n    "),
+                   sample.batch.schema->children[i]->name);
         g_string_append_printf(sql, " %s", find_type(json_text(column, "type", ""))->sql);
     }
     g_string_append(sql, "\n);\n");

@@ -47,7 +47,8 @@ static weft_status write_file(const char *folder, const embedded_file *file, wef
     g_autofree char *path = g_build_filename(folder, file->path, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     if (g_mkdir_with_parents(parent, 0700) != 0 ||
-        !g_file_set_contents_full(path, file->bytes, (gssize)file->length, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL)) {
+        !g_file_set_contents_full(path, file->bytes, (gssize)file->length,
+                                  G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL)) {
         error_from_errno(err, "cannot write '%s'", path);
         return error_hint(err, "XDG_CACHE_HOME names another folder for weft's cache");
     }

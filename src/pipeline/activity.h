@@ -27,6 +27,7 @@ typedef struct {
 typedef weft_status activity_function(activity_call *call, weft_error *err);
 
 activity_function activity_copy, activity_lookup, activity_copy_job, activity_script,
-    activity_stored_procedure, activity_lakehouse_maintenance, activity_refresh_dataflow, activity_execute_data_flow;
+    activity_stored_procedure, activity_lakehouse_maintenance, activity_refresh_dataflow,
+    activity_execute_data_flow;
 activity_function activity_fabric_notebook, activity_synapse_notebook, activity_spark_job,
     activity_databricks_notebook, activity_databricks_python;

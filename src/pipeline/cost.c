@@ -64,8 +64,10 @@ int64_t cost_cpu_milliseconds(void) {
 
 void cost_note(const activity_call *call, const char *type, int64_t cpu_before) {
     const pipeline_rate *rate = type ? pipeline_rate_of(type, call->details) : NULL;
-    double seconds = rate ? pipeline_assume_seconds(rate, pipeline_bytes_moved(call->output, call->details)) : 0;
+    double seconds =
+        rate ? pipeline_assume_seconds(rate, pipeline_bytes_moved(call->output, call->details)) : 0;
     bool in_pipeline = strcmp(call->pipeline->type, "DataPipeline") == 0;
     json_set_integer(call->details, "cpuMs", cost_cpu_milliseconds() - cpu_before);
-    json_set_integer(call->details, "estimatedCuSeconds", llround(pipeline_charge(rate, seconds, in_pipeline)));
+    json_set_integer(call->details, "estimatedCuSeconds",
+                     llround(pipeline_charge(rate, seconds, in_pipeline)));
 }

@@ -95,7 +95,8 @@ weft_status streams_expect(const workspace *project, const json_object *test, we
         dataflow_request request = {project, .task = task,
                                     .parameters = json_member(test, "parameters")};
         TRY(find_flow(project, key, &request.item, err));
-        request.parameters = strcmp(request.item->name, json_text(test, "item", "")) ? NULL : request.parameters;
+        request.parameters =
+            strcmp(request.item->name, json_text(test, "item", "")) ? NULL : request.parameters;
         TRY(dataflow_read_stream(&request, strrchr(key, '/') + 1, -1, list_rows,
                                  &(row_list){task, rows}, err));
         match_value(what, JSON_VALUE(expected), rows, failures);

@@ -344,8 +344,6 @@ def test_offline_refuses_other_hosts(weft, binding, environment):
     assert "offline" in weft.fails("copy", "--offline", "db", "-", "--table", "t", env=environment)
 
 
-
-
 def test_parallel_copies_create_one_table_between_them(weft, native):
     (weft.folder / "a.csv").write_text("n\n1\n")
     command = ("copy", "a.csv", "db", "--table", "s.t", "--mode", "append")

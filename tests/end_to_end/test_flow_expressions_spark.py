@@ -114,7 +114,9 @@ def test_windows_agree_with_spark(factory, table):
         f"WINDOW peers AS ({peers}), ordered AS ({peers}, id), "
         f"framed AS ({peers}, id ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING) ORDER BY id"
     )
-    assert_agree(cases, ask_flow(factory, table, cases, step, "id"), ask_spark(table, cases, windows))
+    assert_agree(
+        cases, ask_flow(factory, table, cases, step, "id"), ask_spark(table, cases, windows)
+    )
 
 
 NUMBER_FORMATS = [

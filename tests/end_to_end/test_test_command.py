@@ -31,7 +31,7 @@ def add_test(weft, name, **test):
 def project(weft):
     lake = fabric_lakehouse(weft.folder, "Lake")
     activities = [
-        activity("Prepare", "TridentNotebook", policy={"retry": 2, "retryIntervalInSeconds": 3600}),
+        activity("Prepare", "HDInsightHive", policy={"retry": 2, "retryIntervalInSeconds": 3600}),
         load("Load", lake, "@{pipeline().parameters.day}.csv", "t", {"Prepare": "Succeeded"}),
         set_variable("Stamp", "at", "@utcNow('HH:mm')", {"Load": "Succeeded"}),
         activity("Tell", "Teams", {"content": "it failed"}, {"Stamp": "Failed Skipped"}),

@@ -304,7 +304,9 @@ def agree(kind, ours, theirs):
     if ours == theirs or None in (ours, theirs) or kind not in ("double", "float", "close"):
         return ours == theirs
     margin = {"double": 0, "float": 1e-7, "close": 1e-9}[kind]
-    return math.isclose(float(ours), float(theirs), rel_tol=margin, abs_tol=margin * (kind == "close"))
+    return math.isclose(
+        float(ours), float(theirs), rel_tol=margin, abs_tol=margin * (kind == "close")
+    )
 
 
 STATISTICS = {
@@ -355,7 +357,11 @@ GROUP_ONLY = [
     ("exact", "countAllDistinct(c_bool)", "count(DISTINCT struct(c_bool))"),
     ("exact", "isDistinct(c_int)", "count(DISTINCT c_int) = count(c_int)"),
     ("exact", "sumDistinctIf(c_bool, c_byte)", "sum(DISTINCT IF(c_bool, c_byte, NULL))"),
-    ("exact", "collectUnique(c_bool)", "to_json(array_distinct(collect_list(struct(c_bool)).c_bool))"),
+    (
+        "exact",
+        "collectUnique(c_bool)",
+        "to_json(array_distinct(collect_list(struct(c_bool)).c_bool))",
+    ),
     ("exact", "topN(id, id, 2)", "to_json(slice(sort_array(collect_list(id), false), 1, 2))"),
 ]
 

@@ -31,7 +31,7 @@ static weft_status connect_to(const flow_sink *sink, database **out, weft_error 
 void flow_database_settings(const flow_sink *sink) {
     const flow_step *step = sink->step;
     json_object *settings = sink->end.end->settings;
-    
+
     json_object *by_key = json_object_new_object();
     json_set(by_key, "keys", json_copy(json_member(step->options, "keys")));
     json_set_text(by_key, "interimSchemaName", json_text(step->options, "stagingSchemaName", NULL));
@@ -134,7 +134,8 @@ static weft_status write_in_transaction(flow_sink *sink, database *connection, i
 }
 
 // Finds out whether an earlier attempt has committed this sink, and else gives the commit its key.
-static weft_status settle(flow_sink *sink, database *connection, bool *is_settled, weft_error *err) {
+static weft_status settle(flow_sink *sink, database *connection, bool *is_settled,
+                          weft_error *err) {
     plan_write *write = &sink->end.plan->write;
     const char *key = g_steal_pointer(&write->commit_key);
     int64_t rows = 0;
@@ -160,7 +161,8 @@ weft_status database_sink_write(flow_sink *sink, weft_error *err) {
     TRY(settle(sink, connection, &is_settled, err));
     sink->end.plan->write.connection = connection;
     int64_t rejected = 0;
-    weft_status status = is_settled ? WEFT_OK : write_in_transaction(sink, connection, &rejected, err);
+    weft_status status =
+        is_settled ? WEFT_OK : write_in_transaction(sink, connection, &rejected, err);
     database_report(connection, sink->details);
     sink->rows_written = status == WEFT_OK ? sink->rows_written : 0;
     TRY(status);

@@ -31,7 +31,8 @@ weft_status delta_sink_prepare(flow_sink *sink, weft_error *err) {
     write->merge_schema |= json_flag(options, "mergeSchema", sink->end.is_stood_in);
     write->match = MATCH_ANY_CASE;
     if (write->mode == PLAN_CHANGE && !write->keys && sink->end.is_stood_in) {
-        task_warn(sink->step->run->task, "'%s' names no keys, so its stand-in takes only new rows", sink->step->name);
+        task_warn(sink->step->run->task, "'%s' names no keys, so its stand-in takes only new rows",
+                  sink->step->name);
         write->mode = PLAN_APPEND;
     }
     GArray *keys = NULL;

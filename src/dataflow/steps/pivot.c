@@ -96,7 +96,9 @@ weft_status step_pivot(flow_step *step, weft_error *err) {
             expression_column column = g_array_index(made, expression_column, j);
             TRY(name_pivoted(step, value, &column, err));
             // Where a group lacks the value, even a count is null.
-            column.value = flow_sql_call(step->plan, column.value->type, "CASE WHEN $1 > 0 THEN $2 END", FLOW_VALUES(rows, column.value));
+            column.value =
+                flow_sql_call(step->plan, column.value->type, "CASE WHEN $1 > 0 THEN $2 END",
+                              FLOW_VALUES(rows, column.value));
             column.drifted = by->count == 1;
             g_array_insert_val(columns, by_value ? columns->len : key_count + j * (i + 1) + i,
                                column);

@@ -80,4 +80,4 @@ MAP(fchmodat, SECOND) MAP(fchownat, SECOND) MAP(utimensat, SECOND) MAP_BOTH(__fx
 MAP(rename, FIRST | SECOND) MAP(link, FIRST | SECOND) MAP(symlink, FIRST | SECOND)
 MAP(renameat, SECOND | FOURTH) MAP(renameat2, SECOND | FOURTH) MAP(linkat, SECOND | FOURTH)
 MAP(symlinkat, FIRST | THIRD)
-// clang-format on
+    // clang-format on

@@ -5,7 +5,9 @@
 #include <math.h>
 
 static const char *message_name(tsql_type type) {
-    return type.kind == TSQL_TYPE_DECIMAL ? "numeric" : type_name(type_is_text(type) ? type_varying(type, 1) : type);
+    return type.kind == TSQL_TYPE_DECIMAL
+               ? "numeric"
+               : type_name(type_is_text(type) ? type_varying(type, 1) : type);
 }
 
 static weft_status fail_to_fit(tsql_type from, tsql_type to, weft_error *err) {
@@ -56,10 +58,10 @@ static weft_status cast_to_number(tsql_value value, tsql_value *out, weft_error 
     if (type_is_real(out->type)) {
         double real = value_real(value);
         out->real = out->type.kind == TSQL_TYPE_REAL ? (float)real : real;
-        return isfinite(out->real) ? WEFT_OK
-                                   : BAD_VALUE(err, 232,
-                                               "Arithmetic overflow error for type %s, value = %f.",
-                                               type_name(out->type), real);
+        return isfinite(out->real)
+                   ? WEFT_OK
+                   : BAD_VALUE(err, 232, "Arithmetic overflow error for type %s, value = %f.",
+                               type_name(out->type), real);
     }
     bool cuts = type_is_integer(out->type) && TYPE_IN(from, DECIMAL, FLOAT);
     digit_loss loss = cuts ? LOSE_BY_CUTTING : LOSE_BY_ROUNDING;
@@ -68,7 +70,8 @@ static weft_status cast_to_number(tsql_value value, tsql_value *out, weft_error 
         return WEFT_OK;
     }
     if (TYPE_IN(from, SMALLINT, INT) && type_is_integer(out->type)) {
-        return BAD_VALUE(err, 220, "Arithmetic overflow error for data type %s, value = %" PRId64 ".",
+        return BAD_VALUE(err, 220,
+                         "Arithmetic overflow error for data type %s, value = %" PRId64 ".",
                          type_name(out->type), value.integer);
     }
     if (type_is_real(from) && TYPE_IN(out->type, TINYINT, INT)) {
@@ -107,8 +110,9 @@ static weft_status fail_to_read(tsql_value text, tsql_type to, weft_error *err) 
                          message_name(text.type), PRINT_SPAN(shown), type_name(to));
     }
     if (type_is_money(to)) {
-        BAD_VALUE(err, 235, "Cannot convert a char value to money. The char value has incorrect "
-                            "syntax.");
+        BAD_VALUE(err, 235,
+                  "Cannot convert a char value to money. The char value has incorrect "
+                  "syntax.");
     } else {
         BAD_VALUE(err, 8114, "Error converting data type %s to %s.", message_name(text.type),
                   message_name(to));
@@ -122,9 +126,9 @@ static byte_span plain_money(byte_span text, arena *memory) {
     size_t length = 0;
     for (const char *next = text.data; next < text.data + text.length;
          next = g_utf8_next_char(next)) {
-        bool is_sign = length <= 1 && (length == 0 || !g_ascii_isdigit(plain[0])) &&
-                       (*next == ' ' ||
-                        g_unichar_type(g_utf8_get_char(next)) == G_UNICODE_CURRENCY_SYMBOL);
+        bool is_sign =
+            length <= 1 && (length == 0 || !g_ascii_isdigit(plain[0])) &&
+            (*next == ' ' || g_unichar_type(g_utf8_get_char(next)) == G_UNICODE_CURRENCY_SYMBOL);
         if (*next != ',' && !is_sign) {
             plain[length++] = *next;
         }
@@ -140,9 +144,9 @@ static weft_status read_number(tsql_value value, arena *memory, tsql_value *out,
         out->integer = is_word(text, "true");
         return WEFT_OK;
     }
-    bool is_zero = text.length == 0 ? to.kind != TSQL_TYPE_DECIMAL
-                                    : to.kind < TSQL_TYPE_DECIMAL &&
-                                          (is_word(text, "+") || is_word(text, "-"));
+    bool is_zero = text.length == 0
+                       ? to.kind != TSQL_TYPE_DECIMAL
+                       : to.kind < TSQL_TYPE_DECIMAL && (is_word(text, "+") || is_word(text, "-"));
     exact_number number = {0};
     const char *allowed = type_is_real(to) ? "+-.eE" : type_is_scaled(to) ? "+-." : "+-";
     if (!is_zero && (has_other(text, allowed) || !exact_parse(text, &number))) {
@@ -170,7 +174,8 @@ static weft_status read_number(tsql_value value, arena *memory, tsql_value *out,
 static weft_status read_guid(byte_span text, arena *memory, tsql_value *out, weft_error *err) {
     static const char shape[] = "00000000-0000-0000-0000-000000000000";
     size_t length = sizeof shape - 1;
-    bool has_braces = text.length >= length + 2 && text.data[0] == '{' && text.data[length + 1] == '}';
+    bool has_braces =
+        text.length >= length + 2 && text.data[0] == '{' && text.data[length + 1] == '}';
     bool is_valid = text.length >= length;
     char *guid = arena_allocate(memory, length);
     for (size_t i = 0; is_valid && i < length; i++) {
@@ -179,14 +184,15 @@ static weft_status read_guid(byte_span text, arena *memory, tsql_value *out, wef
     }
     out->bytes = (byte_span){guid, length};
     return is_valid ? WEFT_OK
-                    : BAD_VALUE(err, 8169, "Conversion failed when converting from a character "
-                                           "string to uniqueidentifier.");
+                    : BAD_VALUE(err, 8169,
+                                "Conversion failed when converting from a character "
+                                "string to uniqueidentifier.");
 }
 
 // With at least three digits in the exponent, as Microsoft's C library writes it.
 static void write_real(GString *out, tsql_value value, int style) {
-    const char *format = style == 1   ? "%.7e"
-                         : style == 3 ? "%.16e"
+    const char *format = style == 1                                          ? "%.7e"
+                         : style == 3                                        ? "%.16e"
                          : style == 126 && value.type.kind == TSQL_TYPE_REAL ? "%.7e"
                          : style == 2 || style == 126                        ? "%.15e"
                                                                              : "%.6g";
@@ -239,12 +245,12 @@ static weft_status fail_too_short(tsql_value value, tsql_value *out, weft_error 
         out->bytes = SPAN_OF("*");
         return WEFT_OK;
     }
-    int number = from.kind == TSQL_TYPE_XML                ? 6354
-                 : national                                ? 8115
-                 : from.kind == TSQL_TYPE_GUID             ? 8170
-                 : type_is_money(from)                     ? 234
-                 : type_is_real(from)                      ? 232
-                                                           : 8115;
+    int number = from.kind == TSQL_TYPE_XML    ? 6354
+                 : national                    ? 8115
+                 : from.kind == TSQL_TYPE_GUID ? 8170
+                 : type_is_money(from)         ? 234
+                 : type_is_real(from)          ? 232
+                                               : 8115;
     return BAD_VALUE(err, number,
                      "Arithmetic overflow error converting %s to data type %s: the result needs "
                      "more than %d characters.",
@@ -256,8 +262,10 @@ static weft_status cast_to_text(tsql_value value, int style, arena *memory, tsql
     tsql_type from = value.type;
     byte_span text = value.bytes;
     if (type_is_binary(from) && style > 2) {
-        return BAD_VALUE(err, 9809, "The style %d is not supported for conversions from "
-                                    "varbinary to varchar.", style);
+        return BAD_VALUE(err, 9809,
+                         "The style %d is not supported for conversions from "
+                         "varbinary to varchar.",
+                         style);
     }
     if (type_is_binary(from) && style <= 0) {
         text = text_from_stored(text, out->type, memory);

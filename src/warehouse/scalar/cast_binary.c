@@ -4,7 +4,7 @@
 enum { GUID_BYTES = 16, TICKS_OF_DATETIME = 300, LONGEST_FIXED = 20 };
 
 // For each stored byte of a uniqueidentifier, where its two digits stand in the text.
-static const uint8_t guid_places[GUID_BYTES] = {6, 4, 2, 0, 11, 9, 16, 14,
+static const uint8_t guid_places[GUID_BYTES] = {6,  4,  2,  0,  11, 9,  16, 14,
                                                 19, 21, 24, 26, 28, 30, 32, 34};
 static const char hex_digits[] = "0123456789ABCDEF";
 
@@ -45,7 +45,8 @@ static char *put_little(char *out, wide_unsigned number, size_t width) {
 
 // Of a type that is stored as one number; else 0.
 static size_t fixed_width(tsql_type type) {
-    bool is_fixed = (type_is_number(type) && type.kind != TSQL_TYPE_DECIMAL) || type_is_old_moment(type);
+    bool is_fixed =
+        (type_is_number(type) && type.kind != TSQL_TYPE_DECIMAL) || type_is_old_moment(type);
     return is_fixed ? (size_t)tsql_type_describe(type).bytes : 0;
 }
 
@@ -75,12 +76,14 @@ static char *put_moment(char *out, tsql_value value) {
 }
 
 static char *put_decimal(char *out, tsql_value value) {
-    wide_unsigned size = value.digits < 0 ? -(wide_unsigned)value.digits : (wide_unsigned)value.digits;
+    wide_unsigned size =
+        value.digits < 0 ? -(wide_unsigned)value.digits : (wide_unsigned)value.digits;
     size_t width = 4;
     while (width < sizeof size && size >> (8 * width)) {
         width += 4;
     }
-    const char head[] = {(char)value.type.size, (char)value.type.scale, 0, (char)(value.digits >= 0)};
+    const char head[] = {(char)value.type.size, (char)value.type.scale, 0,
+                         (char)(value.digits >= 0)};
     return put_little(mempcpy(out, head, sizeof head), size, width);
 }
 
@@ -115,8 +118,10 @@ static weft_status read_styled(tsql_value text, int style, arena *memory, byte_s
     byte_span digits = text.bytes;
     bool has_prefix = digits.length >= 2 && g_ascii_strncasecmp(digits.data, "0x", 2) == 0;
     if (style > 2) {
-        return BAD_VALUE(err, 9809, "The style %d is not supported for conversions from varchar "
-                                    "to varbinary.", style);
+        return BAD_VALUE(err, 9809,
+                         "The style %d is not supported for conversions from varchar "
+                         "to varbinary.",
+                         style);
     }
     if (style == 1 && has_prefix) {
         digits = (byte_span){digits.data + 2, digits.length - 2};
@@ -173,7 +178,8 @@ weft_status cast_from_binary(byte_span bytes, arena *memory, tsql_value *out, we
     for (size_t i = bytes.length - MIN(bytes.length, width); i < bytes.length; i++) {
         bits = bits << 8 | (unsigned char)bytes.data[i];
     }
-    int64_t number = width == 1 ? (int64_t)bits : (int64_t)(bits << (64 - 8 * width)) >> (64 - 8 * width);
+    int64_t number =
+        width == 1 ? (int64_t)bits : (int64_t)(bits << (64 - 8 * width)) >> (64 - 8 * width);
     if (!type_is_old_moment(out->type)) {
         value_set_exact(out, number);
         return WEFT_OK;
@@ -184,8 +190,9 @@ weft_status cast_from_binary(byte_span bytes, arena *memory, tsql_value *out, we
     datetime moment = {TICKS_AT_1900 + time};
     if (time >= TICKS_PER_DAY || !datetime_add(&moment, days, TICKS_PER_DAY) ||
         !moment_fit(moment, out)) {
-        return BAD_VALUE(err, 210, "Conversion failed when converting datetime from "
-                                   "binary/varbinary string.");
+        return BAD_VALUE(err, 210,
+                         "Conversion failed when converting datetime from "
+                         "binary/varbinary string.");
     }
     return WEFT_OK;
 }

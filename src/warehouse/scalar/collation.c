@@ -9,11 +9,11 @@ static const char *const designators[] = {"SQL_Latin1_General_CP1", "Latin1_Gene
 
 static bool apply_flag(const char *flag, tsql_collation *out) {
     static const char *const neutral[] = {"CS", "AS", "KS", "WS", "SC", "VSS", NULL};
-    bool *set = g_str_equal(flag, "CI")                               ? &out->ignores_case
-                : g_str_equal(flag, "AI")                             ? &out->ignores_accents
-                : g_str_equal(flag, "UTF8")                           ? &out->is_utf8
+    bool *set = g_str_equal(flag, "CI")                                 ? &out->ignores_case
+                : g_str_equal(flag, "AI")                               ? &out->ignores_accents
+                : g_str_equal(flag, "UTF8")                             ? &out->is_utf8
                 : g_str_equal(flag, "BIN") || g_str_equal(flag, "BIN2") ? &out->is_binary
-                                                                      : NULL;
+                                                                        : NULL;
     if (set) {
         *set = true;
     }
@@ -61,7 +61,9 @@ weft_status collation_combine(tsql_collation *into, tsql_collation other, const 
     return WEFT_OK;
 }
 
-static bool is_accent(gunichar character) { return character >= 0x300 && character < 0x370; }
+static bool is_accent(gunichar character) {
+    return character >= 0x300 && character < 0x370;
+}
 
 static gunichar without_accents(gunichar character) {
     static const uint16_t stroked[][2] = {{0xD8, 'O'},  {0xF8, 'o'},  {0x141, 'L'},
@@ -143,8 +145,10 @@ static char *put_code(char *out, gunichar character) {
 static char *put_letter(char *out, gunichar letter, bool by_words) {
     static const char *const signs[] = {" !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~",
                                         " \t\n\v\f\r!\"#$%&()*,./:;?@[\\]^_`{|}~+<=>"};
-    const char *expansion = letter == 0xDF ? "ss" : letter == 0xE6 ? "ae" : letter == 0x153 ? "oe"
-                                                                                            : NULL;
+    const char *expansion = letter == 0xDF    ? "ss"
+                            : letter == 0xE6  ? "ae"
+                            : letter == 0x153 ? "oe"
+                                              : NULL;
     if (expansion) {
         return stpcpy(out, expansion);
     }

@@ -97,7 +97,8 @@ static int stored_whole_digits(statement_run *run, term *value) {
     bool is_known =
         duck_count(store_duck(run->session->store), sql, &limit, &ignored) == WEFT_OK && limit > 0;
     known_column *known = ARENA_NEW(run->memory, known_column, 1);
-    *known = (known_column){value->column, is_known ? count_digits(limit) : SHORT_PRECISION, run->columns};
+    *known = (known_column){value->column, is_known ? count_digits(limit) : SHORT_PRECISION,
+                            run->columns};
     run->columns = known;
     return known->whole_digits;
 }
@@ -126,8 +127,8 @@ static int whole_digits(statement_run *run, term *value) {
 // be safe, and the result is widened only for those who need its true type.
 term *term_decimal_arithmetic(statement_run *run, char operation, term *left, term *right) {
     tsql_type type = result_type(operation, term_decimal_type(left), term_decimal_type(right));
-    scalar_term shape = {.type = type, .compute = compute_decimal, .option = operation,
-                         OPERANDS(left, right)};
+    scalar_term shape = {
+        .type = type, .compute = compute_decimal, .option = operation, OPERANDS(left, right)};
     if (operation == '/' || operation == '%' || !(left->reads_rows || right->reads_rows)) {
         return term_make(run, shape);
     }
@@ -136,7 +137,8 @@ term *term_decimal_arithmetic(statement_run *run, char operation, term *left, te
     exact.size -= operation == '*';
     if (operation == '*' && exact.size > SHORT_PRECISION && exact.scale < SHORT_PRECISION &&
         MAX(sides[0]->type.size, sides[1]->type.size) <= SHORT_PRECISION &&
-        whole_digits(run, sides[0]) + whole_digits(run, sides[1]) + exact.scale <= SHORT_PRECISION) {
+        whole_digits(run, sides[0]) + whole_digits(run, sides[1]) + exact.scale <=
+            SHORT_PRECISION) {
         exact.size = SHORT_PRECISION; // DuckDB still checks, should another session store more.
     }
     if (exact.size > DECIMAL_LARGEST_PRECISION &&
@@ -145,9 +147,9 @@ term *term_decimal_arithmetic(statement_run *run, char operation, term *left, te
     }
     exact.size = MIN(exact.size, DECIMAL_LARGEST_PRECISION);
     if (exact.size > SHORT_PRECISION && sides[0]->type.size <= SHORT_PRECISION) {
-        sides[0] = resized(run, sides[0],
-                           SQL_TYPE(DECIMAL, .size = SHORT_PRECISION + 1,
-                                    .scale = sides[0]->type.scale));
+        sides[0] =
+            resized(run, sides[0],
+                    SQL_TYPE(DECIMAL, .size = SHORT_PRECISION + 1, .scale = sides[0]->type.scale));
     }
     shape.type = exact;
     shape.arguments = sides;

@@ -71,7 +71,8 @@ weft_status bind_store(statement_run *run, const bound_expression *value,
     *place = (stored_place){table, column};
     bool may_be_cut = (type_is_text(type) && type_is_text(given->type)) ||
                       (type_is_binary(type) && type_is_binary(given->type));
-    if (may_be_cut && !term_is_held_alike(given, type) && !run->session->settings.no_ansi_warnings) {
+    if (may_be_cut && !term_is_held_alike(given, type) &&
+        !run->session->settings.no_ansi_warnings) {
         stored = term_make(run, (scalar_term){.type = type,
                                               .sql = fit_sql(run, given, type),
                                               .compute = compute_fit,
@@ -132,12 +133,11 @@ static const char *export_moment(statement_run *run, term *value, bool for_displ
     if (type.kind == TSQL_TYPE_TIME) {
         return statement_print(run, "CAST(make_timestamp(%s // 10) AS TIME)", ticks);
     }
-    return statement_print(
-        run, "CAST(make_timestamp(%s%s%s - %" PRId64 ") AS %s)",
-        type.kind == TSQL_TYPE_DATETIME ? "(" : "", ticks,
-        type.kind == TSQL_TYPE_DATETIME ? " + 5000) // 10000 * 1000" : " // 10",
-        TICKS_AT_1970 / TICKS_PER_MICROSECOND,
-        type.kind == TSQL_TYPE_DATETIMEOFFSET ? "TIMESTAMPTZ" : "TIMESTAMP");
+    return statement_print(run, "CAST(make_timestamp(%s%s%s - %" PRId64 ") AS %s)",
+                           type.kind == TSQL_TYPE_DATETIME ? "(" : "", ticks,
+                           type.kind == TSQL_TYPE_DATETIME ? " + 5000) // 10000 * 1000" : " // 10",
+                           TICKS_AT_1970 / TICKS_PER_MICROSECOND,
+                           type.kind == TSQL_TYPE_DATETIMEOFFSET ? "TIMESTAMPTZ" : "TIMESTAMP");
 }
 
 const char *bound_export(statement_run *run, const bound_expression *value, bool for_display) {

@@ -9,7 +9,9 @@ typedef struct {
     const char *next, *end;
 } scanner;
 
-static char peek(const scanner *text) { return (char)(text->next < text->end ? *text->next : 0); }
+static char peek(const scanner *text) {
+    return (char)(text->next < text->end ? *text->next : 0);
+}
 
 static bool skip_any(scanner *text, const char *characters) {
     bool found = peek(text) && strchr(characters, peek(text));
@@ -24,7 +26,9 @@ static bool skip_all(scanner *text, const char *characters) {
     return text->next > start;
 }
 
-static void skip_space(scanner *text) { skip_all(text, " \t\r\n"); }
+static void skip_space(scanner *text) {
+    skip_all(text, " \t\r\n");
+}
 
 static bool skip_mark(scanner *text, char mark) {
     skip_space(text);
@@ -260,8 +264,9 @@ static void take_step(json_text_place *place, size_t index, arena *memory) {
     place->found = (json_text_cursor){parent};
     while (fits && json_text_next(&place->found)) {
         byte_span key = place->key.data ? json_text_unquote(place->found.key, memory) : place->key;
-        if (key.data ? key.length == place->key.length && !memcmp(key.data, place->key.data, key.length)
-                     : place->found.index == index) {
+        if (key.data
+                ? key.length == place->key.length && !memcmp(key.data, place->key.data, key.length)
+                : place->found.index == index) {
             return;
         }
     }

@@ -39,8 +39,8 @@ void json_text_write_string(GString *out, byte_span text);
 typedef struct {
     bool is_strict, appends;
     bool has_steps;
-    byte_span parent; // What the last step is taken in; its data is NULL if there is none.
-    byte_span key;    // The last step's, unquoted; its data is NULL for an index.
+    byte_span parent;       // What the last step is taken in; its data is NULL if there is none.
+    byte_span key;          // The last step's, unquoted; its data is NULL for an index.
     json_text_cursor found; // Its value's data is NULL if the path leads nowhere.
 } json_text_place;
 // json_text_find for a caller that changes the text. The path may begin with `append`.

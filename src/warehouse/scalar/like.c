@@ -17,7 +17,8 @@ static gunichar take(const char **next) {
 
 static int character_order(const like_test *test, gunichar left, gunichar right) {
     gunichar characters[] = {left, right};
-    bool are_digits = left < 0x80 && right < 0x80 && g_ascii_isdigit(left) && g_ascii_isdigit(right);
+    bool are_digits =
+        left < 0x80 && right < 0x80 && g_ascii_isdigit(left) && g_ascii_isdigit(right);
     if (test->type.collation.is_binary || are_digits) {
         return (int)left - (int)right;
     }
@@ -77,8 +78,8 @@ static bool element_matches(const like_test *test, const char **next, gunichar c
 static bool matches(const like_test *test, const char **start) {
     const char *text = test->text.data;
     const char *text_end = text + test->text.length;
-    const char *blanks = test->ignores_final_blanks ? text + text_trim_end(test->text).length
-                                                    : text_end;
+    const char *blanks =
+        test->ignores_final_blanks ? text + text_trim_end(test->text).length : text_end;
     const char *pattern = test->pattern.data;
     const char *pattern_end = pattern + test->pattern.length;
     const char *resume_pattern = NULL;
@@ -108,8 +109,9 @@ static bool matches(const like_test *test, const char **start) {
 
 static like_test test_of(const row_call *call, size_t text, size_t pattern) {
     tsql_type type = call->in[text].type;
-    return (like_test){call->in[text].bytes, call->in[pattern].bytes, 0,
-                       type,                 !type_is_national(type), call->memory};
+    return (like_test){
+        call->in[text].bytes, call->in[pattern].bytes, 0, type, !type_is_national(type),
+        call->memory};
 }
 
 static weft_status compute_like(const row_call *call) {

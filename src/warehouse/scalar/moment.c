@@ -29,7 +29,9 @@ int64_t moment_utc(datetime moment) {
     return moment.ticks - moment.offset_minutes * TICKS_PER_MINUTE;
 }
 
-static int64_t round_to(int64_t ticks, int64_t unit) { return (ticks + unit / 2) / unit * unit; }
+static int64_t round_to(int64_t ticks, int64_t unit) {
+    return (ticks + unit / 2) / unit * unit;
+}
 
 static int64_t round_to_steps(int64_t ticks) {
     int64_t fraction = ticks % TICKS_PER_SECOND;
@@ -120,7 +122,8 @@ static void write_fraction(GString *out, char code, int fraction, tsql_type type
     int scale = type_is_old_moment(type) ? 3 : type.scale;
     if (scale > 0 && (code != 'g' || fraction > 0)) {
         g_string_append_c(out, code == 'F' && type_is_old_moment(type) ? ':' : '.');
-        write_digits(out, fraction / (int)exact_power_of_ten(FINEST_TIME_SCALE - scale), scale, '0');
+        write_digits(out, fraction / (int)exact_power_of_ten(FINEST_TIME_SCALE - scale), scale,
+                     '0');
     }
 }
 
@@ -159,8 +162,10 @@ weft_status moment_write(GString *out, tsql_value value, int style, weft_error *
     bool is_known = index < ARRAY_LENGTH(styles) && (styles[index].date || styles[index].time) &&
                     (index < 22 || (index >= 26) == (style >= 100));
     if (!is_known) {
-        return BAD_VALUE(err, 281, "%d is not a valid style number when converting from %s to a "
-                                   "character string.", style, type_name(type));
+        return BAD_VALUE(err, 281,
+                         "%d is not a valid style number when converting from %s to a "
+                         "character string.",
+                         style, type_name(type));
     }
     const char *date = type.kind == TSQL_TYPE_TIME ? NULL : styles[index].date;
     const char *time = type.kind == TSQL_TYPE_DATE ? NULL : styles[index].time;

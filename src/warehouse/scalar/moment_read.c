@@ -19,7 +19,9 @@ typedef struct {
     int offset;
 } reading;
 
-static char peek(const reading *text) { return (char)(text->next < text->end ? *text->next : 0); }
+static char peek(const reading *text) {
+    return (char)(text->next < text->end ? *text->next : 0);
+}
 
 static bool skip(reading *text, const char *characters) {
     bool found = peek(text) && strchr(characters, peek(text));
@@ -142,8 +144,9 @@ static bool read_piece(reading *text) {
     }
     if (text->count == 3 && text->numbers[0].digits == 4 && !text->has_time) {
         text->is_iso = skip(text, "T");
-        return text->is_iso ? read_time(text) && text->next == text->end
-                            : strchr("zZ+-", peek(text)) && read_zone(text) && text->next == text->end;
+        return text->is_iso
+                   ? read_time(text) && text->next == text->end
+                   : strchr("zZ+-", peek(text)) && read_zone(text) && text->next == text->end;
     }
     if (skip(text, "/-.")) {
         return ++text->separators <= 2 && (text->count > 0 || text->month);
@@ -152,7 +155,7 @@ static bool read_piece(reading *text) {
 }
 
 static bool set_year(reading *text, numeral year) {
-    text->fields.year = year.digits > 2               ? year.value
+    text->fields.year = year.digits > 2                 ? year.value
                         : year.value <= LAST_SHORT_YEAR ? 2000 + year.value
                                                         : 1900 + year.value;
     return year.digits == 4 || year.digits <= 2;
@@ -160,8 +163,8 @@ static bool set_year(reading *text, numeral year) {
 
 static bool arrange_named(reading *text, const char *order) {
     const numeral *numbers = text->numbers;
-    size_t year = text->count == 2 && numbers[0].digits != 4 &&
-                  (numbers[1].digits == 4 || order[0] != 'y');
+    size_t year =
+        text->count == 2 && numbers[0].digits != 4 && (numbers[1].digits == 4 || order[0] != 'y');
     text->fields.month = text->month;
     text->fields.day = text->count == 2 ? numbers[!year].value : 1;
     return (text->count == 2 || (text->count == 1 && numbers[0].digits == 4)) &&
@@ -240,14 +243,18 @@ weft_status moment_read(byte_span span, int style, const char *order, tsql_value
         }
     }
     if (is_valid && is_old) {
-        BAD_VALUE(err, 242, "The conversion of a varchar data type to a %s data type resulted in "
-                            "an out-of-range value.", type_name(out->type));
+        BAD_VALUE(err, 242,
+                  "The conversion of a varchar data type to a %s data type resulted in "
+                  "an out-of-range value.",
+                  type_name(out->type));
     } else if (out->type.kind == TSQL_TYPE_SMALLDATETIME) {
-        BAD_VALUE(err, 295, "Conversion failed when converting character string to smalldatetime "
-                            "data type.");
+        BAD_VALUE(err, 295,
+                  "Conversion failed when converting character string to smalldatetime "
+                  "data type.");
     } else {
-        BAD_VALUE(err, 241, "Conversion failed when converting date and/or time from character "
-                            "string.");
+        BAD_VALUE(err, 241,
+                  "Conversion failed when converting date and/or time from character "
+                  "string.");
     }
     return error_hint(err, "the value is '%.*s'",
                       PRINT_SPAN(text_cut(span, SQL_TYPE(NVARCHAR, .size = 200))));

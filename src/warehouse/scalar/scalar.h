@@ -72,7 +72,7 @@ struct scalar_term {
     term *narrow; // A decimal of the same values and scale in fewer digits; or NULL.
     const catalog_column *column; // With `table`, if it is a stored column.
     const catalog_object *table;
-    size_t weight;                // Roughly how many terms its SQL spells out.
+    size_t weight; // Roughly how many terms its SQL spells out.
 };
 
 static inline term *term_of(const bound_expression *value) {

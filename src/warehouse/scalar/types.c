@@ -52,7 +52,9 @@ static const struct {
 static const char *const unsupported_types[] = {"sql_variant", "timestamp", "rowversion", "vector",
                                                 "hierarchyid", "geography", "geometry"};
 
-const char *type_name(tsql_type type) { return kinds[type.kind].name; }
+const char *type_name(tsql_type type) {
+    return kinds[type.kind].name;
+}
 
 tsql_type type_as_decimal(tsql_type type) {
     if (type.kind == TSQL_TYPE_DECIMAL) {
@@ -68,7 +70,9 @@ const data_field *tsql_type_field(tsql_type type) {
     data_field shape = {.name = "", .kind = kinds[type.kind].held_as, .nullable = true};
     data_field **slot = &fields[SIZES][shape.kind];
     if (shape.kind == TYPE_DECIMAL) {
-        type = type.kind == TSQL_TYPE_DATETIMEOFFSET ? SQL_TYPE(DECIMAL, .size = DECIMAL_LARGEST_PRECISION) : type_as_decimal(type);
+        type = type.kind == TSQL_TYPE_DATETIMEOFFSET
+                   ? SQL_TYPE(DECIMAL, .size = DECIMAL_LARGEST_PRECISION)
+                   : type_as_decimal(type);
         shape.precision = type.size;
         shape.scale = type.scale;
         slot = &fields[type.size][type.scale];
@@ -118,7 +122,9 @@ tsql_type tsql_type_for_field(const data_field *field, tsql_collation collation)
     }
 }
 
-static bool has_length(tsql_type type) { return TYPE_IN(type, BINARY, NVARCHAR); }
+static bool has_length(tsql_type type) {
+    return TYPE_IN(type, BINARY, NVARCHAR);
+}
 
 static bool has_time_scale(tsql_type type) {
     return type.kind == TSQL_TYPE_TIME || TYPE_IN(type, DATETIME2, DATETIMEOFFSET);
@@ -128,7 +134,8 @@ tsql_type_facts tsql_type_describe(tsql_type type) {
     tsql_type_facts facts = {type_name(type), kinds[type.kind].id, kinds[type.kind].bytes,
                              kinds[type.kind].digits};
     if (has_length(type)) {
-        facts.bytes = type.size == TSQL_MAX_SIZE ? -1 : type.size * (type_is_national(type) ? 2 : 1);
+        facts.bytes =
+            type.size == TSQL_MAX_SIZE ? -1 : type.size * (type_is_national(type) ? 2 : 1);
     } else if (type.kind == TSQL_TYPE_DECIMAL) {
         facts.bytes = type.size <= 9 ? 5 : type.size <= 19 ? 9 : type.size <= 28 ? 13 : 17;
         facts.precision = type.size;
@@ -136,7 +143,9 @@ tsql_type_facts tsql_type_describe(tsql_type type) {
         facts.bytes += (type.scale > 2) + (type.scale > 4);
         facts.precision += type.scale + 1;
     }
-    facts.scale = type_is_money(type) ? MONEY_SCALE : type.kind == TSQL_TYPE_DATETIME ? 3 : type.scale;
+    facts.scale = type_is_money(type)               ? MONEY_SCALE
+                  : type.kind == TSQL_TYPE_DATETIME ? 3
+                                                    : type.scale;
     return facts;
 }
 

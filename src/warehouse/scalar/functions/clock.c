@@ -4,8 +4,9 @@
 static weft_status give_moment(const row_call *call, datetime moment) {
     return moment_fit(moment, call->out)
                ? WEFT_OK
-               : BAD_VALUE(call->err, 9813, "The time zone causes the datetimeoffset to overflow "
-                                            "the valid date range in either UTC or local time.");
+               : BAD_VALUE(call->err, 9813,
+                           "The time zone causes the datetimeoffset to overflow "
+                           "the valid date range in either UTC or local time.");
 }
 
 static weft_status compute_now(const row_call *call) {
@@ -67,7 +68,8 @@ static weft_status read_offset(const row_call *call, int *out) {
     *out = (int)given.integer;
     return is_valid && llabs(given.integer) <= MOST_OFFSET_MINUTES
                ? WEFT_OK
-               : BAD_VALUE(call->err, 9812, "The timezone provided to builtin function %s is invalid.",
+               : BAD_VALUE(call->err, 9812,
+                           "The timezone provided to builtin function %s is invalid.",
                            call->self->option ? "switchoffset" : "todatetimeoffset");
 }
 
@@ -75,7 +77,8 @@ static weft_status compute_with_offset(const row_call *call) {
     datetime moment = moment_of(call->in[0]);
     int64_t utc = moment_utc(moment);
     TRY(read_offset(call, &moment.offset_minutes));
-    moment.ticks = call->self->option ? utc + moment.offset_minutes * TICKS_PER_MINUTE : moment.ticks;
+    moment.ticks =
+        call->self->option ? utc + moment.offset_minutes * TICKS_PER_MINUTE : moment.ticks;
     return give_moment(call, moment);
 }
 
@@ -110,12 +113,14 @@ static weft_status compute_in_zone(const row_call *call) {
     int64_t utc =
         moment.kind == DATETIME_OFFSET ? moment_utc(moment) : instant_of(zone, moment.ticks);
     int64_t minutes = datetime_zone_offset(zone, utc) / TICKS_PER_MINUTE;
-    return give_moment(call, (datetime){utc + minutes * TICKS_PER_MINUTE, DATETIME_OFFSET, (int)minutes});
+    return give_moment(call,
+                       (datetime){utc + minutes * TICKS_PER_MINUTE, DATETIME_OFFSET, (int)minutes});
 }
 
 weft_status term_at_time_zone(statement_run *run, term *value, term *zone, term **out,
                               weft_error *err) {
-    if (!TYPE_IN(value->type, SMALLDATETIME, DATETIMEOFFSET) && value->type.kind != TSQL_TYPE_NULL) {
+    if (!TYPE_IN(value->type, SMALLDATETIME, DATETIMEOFFSET) &&
+        value->type.kind != TSQL_TYPE_NULL) {
         return fail_argument(value->type, 1, "AT TIME ZONE", err);
     }
     TRY(term_as_text(run, zone, true, &zone, err));
@@ -134,18 +139,29 @@ const builtin clock_builtins[] = {
     {"CURRENT_TIMESTAMP", "", "datetime", compute_now, "GETDATE."},
     {"CURRENT_TIMEZONE", "", "varchar(256)", compute_zone_name, "The name of UTC."},
     {"CURRENT_TIMEZONE_ID", "", "varchar(256)", compute_zone_name, "UTC.", .option = true},
-    {"DATEFROMPARTS", "int, int, int", "date", compute_from_parts, "From a year, month and day.", .order = "YMD"},
-    {"DATETIME2FROMPARTS", "int, int, int, int, int, int, int, int", "datetime2", compute_from_parts, "From a year down to a fraction, and its digits.", .bind = bind_precision, .order = "YMDhmsf"},
-    {"DATETIMEFROMPARTS", "int, int, int, int, int, int, int", "datetime", compute_from_parts, "From a year down to milliseconds.", .order = "YMDhmsl"},
-    {"DATETIMEOFFSETFROMPARTS", "int, int, int, int, int, int, int, int, int, int", "datetimeoffset", compute_from_parts, "From a year down to a fraction, an offset, and the digits.", .bind = bind_precision, .order = "YMDhmsfzy"},
+    {"DATEFROMPARTS", "int, int, int", "date", compute_from_parts, "From a year, month and day.",
+     .order = "YMD"},
+    {"DATETIME2FROMPARTS", "int, int, int, int, int, int, int, int", "datetime2",
+     compute_from_parts, "From a year down to a fraction, and its digits.", .bind = bind_precision,
+     .order = "YMDhmsf"},
+    {"DATETIMEFROMPARTS", "int, int, int, int, int, int, int", "datetime", compute_from_parts,
+     "From a year down to milliseconds.", .order = "YMDhmsl"},
+    {"DATETIMEOFFSETFROMPARTS", "int, int, int, int, int, int, int, int, int, int",
+     "datetimeoffset", compute_from_parts,
+     "From a year down to a fraction, an offset, and the digits.", .bind = bind_precision,
+     .order = "YMDhmsfzy"},
     {"GETDATE", "", "datetime", compute_now, "When the statement began, in UTC, as in Azure."},
     {"GETUTCDATE", "", "datetime", compute_now, "GETDATE."},
-    {"SMALLDATETIMEFROMPARTS", "int, int, int, int, int", "smalldatetime", compute_from_parts, "From a year down to minutes.", .order = "YMDhm"},
-    {"SWITCHOFFSET", "moment, any", "datetimeoffset", compute_with_offset, "The same instant at another offset.", .option = true, bind_offset},
+    {"SMALLDATETIMEFROMPARTS", "int, int, int, int, int", "smalldatetime", compute_from_parts,
+     "From a year down to minutes.", .order = "YMDhm"},
+    {"SWITCHOFFSET", "moment, any", "datetimeoffset", compute_with_offset,
+     "The same instant at another offset.", .option = true, bind_offset},
     {"SYSDATETIME", "", "datetime2", compute_now, "When the statement began, in UTC."},
     {"SYSDATETIMEOFFSET", "", "datetimeoffset", compute_now, "The same, at offset +00:00."},
     {"SYSUTCDATETIME", "", "datetime2", compute_now, "SYSDATETIME."},
-    {"TIMEFROMPARTS", "int, int, int, int, int", "time", compute_from_parts, "From an hour down to a fraction, and its digits.", .bind = bind_precision, .order = "hmsf"},
-    {"TODATETIMEOFFSET", "moment, any", "datetimeoffset", compute_with_offset, "The same reading of the clock, at an offset.", .bind = bind_offset},
+    {"TIMEFROMPARTS", "int, int, int, int, int", "time", compute_from_parts,
+     "From an hour down to a fraction, and its digits.", .bind = bind_precision, .order = "hmsf"},
+    {"TODATETIMEOFFSET", "moment, any", "datetimeoffset", compute_with_offset,
+     "The same reading of the clock, at an offset.", .bind = bind_offset},
     {0},
 };

@@ -2,9 +2,21 @@
 #include "warehouse/scalar/functions/functions.h"
 
 typedef enum {
-    PART_YEAR, PART_QUARTER, PART_MONTH, PART_DAY_OF_YEAR, PART_DAY, PART_WEEK, PART_WEEKDAY,
-    PART_ISO_WEEK, PART_HOUR, PART_MINUTE, PART_SECOND, PART_MILLISECOND, PART_MICROSECOND,
-    PART_NANOSECOND, PART_OFFSET,
+    PART_YEAR,
+    PART_QUARTER,
+    PART_MONTH,
+    PART_DAY_OF_YEAR,
+    PART_DAY,
+    PART_WEEK,
+    PART_WEEKDAY,
+    PART_ISO_WEEK,
+    PART_HOUR,
+    PART_MINUTE,
+    PART_SECOND,
+    PART_MILLISECOND,
+    PART_MICROSECOND,
+    PART_NANOSECOND,
+    PART_OFFSET,
 } date_part;
 
 #define TICKS_PER_WEEK (7 * TICKS_PER_DAY)
@@ -12,7 +24,7 @@ enum { NANOSECONDS_PER_TICK = 100, MONDAY = 1 };
 
 static const struct {
     const char *names[4];
-    int months;    // Its length is one of these two.
+    int months; // Its length is one of these two.
     int64_t ticks;
     const char *sql; // DuckDB's function of a date.
 } parts[] = {
@@ -118,7 +130,9 @@ static weft_status use_date_sql(function_call *call, size_t index) {
     return WEFT_OK;
 }
 
-static weft_status bind_fixed_part(function_call *call) { return use_date_sql(call, 0); }
+static weft_status bind_fixed_part(function_call *call) {
+    return use_date_sql(call, 0);
+}
 
 static weft_status bind_part(function_call *call) {
     TRY(take_part(call, call->arguments[1]->type, 0));
@@ -203,13 +217,15 @@ static decimal_digits boundaries_before(int64_t ticks, date_part part) {
 
 static weft_status compute_difference(const row_call *call) {
     date_part part = (date_part)call->self->option;
-    if (value_set_exact(call->out, boundaries_before(moment_utc(moment_of(call->in[1])), part) -
-                                       boundaries_before(moment_utc(moment_of(call->in[0])), part))) {
+    if (value_set_exact(call->out,
+                        boundaries_before(moment_utc(moment_of(call->in[1])), part) -
+                            boundaries_before(moment_utc(moment_of(call->in[0])), part))) {
         return WEFT_OK;
     }
-    return BAD_VALUE(call->err, 535, "The datediff function resulted in an overflow. The number of "
-                                     "dateparts separating two date/time instances is too large. "
-                                     "Try to use datediff with a less precise datepart.");
+    return BAD_VALUE(call->err, 535,
+                     "The datediff function resulted in an overflow. The number of "
+                     "dateparts separating two date/time instances is too large. "
+                     "Try to use datediff with a less precise datepart.");
 }
 
 static weft_status bind_difference(function_call *call) {
@@ -222,8 +238,8 @@ static weft_status bind_difference(function_call *call) {
         call->shape.sql = statement_print(call->run, "CAST($2 - $1 AS %s)", type);
     } else if (TYPE_IN(from, SMALLDATETIME, DATETIME2) && TYPE_IN(to, SMALLDATETIME, DATETIME2) &&
                (unit == TICKS_PER_DAY || unit == TICKS_PER_HOUR)) {
-        call->shape.sql = statement_print(call->run, "CAST($2 // %" PRId64 " - $1 // %" PRId64 " AS %s)",
-                                          unit, unit, type);
+        call->shape.sql = statement_print(
+            call->run, "CAST($2 // %" PRId64 " - $1 // %" PRId64 " AS %s)", unit, unit, type);
     }
     return WEFT_OK;
 }
@@ -233,8 +249,9 @@ static weft_status compute_truncate(const row_call *call) {
     datetime moment = moment_as_shown(call->in[0]);
     if (parts[part].months) {
         datetime_fields at = datetime_split(moment.ticks);
-        datetime_join(&(datetime_fields){at.year, at.month - (at.month - 1) % parts[part].months, 1},
-                      &moment.ticks);
+        datetime_join(
+            &(datetime_fields){at.year, at.month - (at.month - 1) % parts[part].months, 1},
+            &moment.ticks);
     } else if (parts[part].ticks == TICKS_PER_WEEK) {
         int days = days_into_week(moment.ticks, part == PART_WEEK ? first_day_of(call) : MONDAY);
         moment.ticks -= moment.ticks % TICKS_PER_DAY + days * TICKS_PER_DAY;
@@ -243,9 +260,10 @@ static weft_status compute_truncate(const row_call *call) {
     }
     return moment_fit(moment, call->out)
                ? WEFT_OK
-               : BAD_VALUE(call->err, 9837, "An invalid date value was encountered: The date value "
-                                            "is less than the minimum date value allowed for the "
-                                            "data type.");
+               : BAD_VALUE(call->err, 9837,
+                           "An invalid date value was encountered: The date value "
+                           "is less than the minimum date value allowed for the "
+                           "data type.");
 }
 
 static weft_status bind_truncate(function_call *call) {
@@ -261,11 +279,13 @@ static weft_status compute_bucket(const row_call *call) {
     date_part part = (date_part)call->self->option;
     int64_t width = call->in[0].integer;
     if (width <= 0) {
-        return BAD_VALUE(call->err, 9834, "Invalid bucket width value passed to date_bucket "
-                                          "function. Only positive values are allowed.");
+        return BAD_VALUE(call->err, 9834,
+                         "Invalid bucket width value passed to date_bucket "
+                         "function. Only positive values are allowed.");
     }
     datetime moment = moment_as_shown(call->in[1]);
-    datetime origin = call->self->count > 2 ? moment_as_shown(call->in[2]) : (datetime){TICKS_AT_1900};
+    datetime origin =
+        call->self->count > 2 ? moment_as_shown(call->in[2]) : (datetime){TICKS_AT_1900};
     origin.ticks = moment_utc(origin) + moment.offset_minutes * TICKS_PER_MINUTE;
     int64_t count = parts[part].months ? (int64_t)(boundaries_before(moment.ticks, PART_MONTH) -
                                                    boundaries_before(origin.ticks, PART_MONTH)) /
@@ -301,16 +321,27 @@ static weft_status compute_month_end(const row_call *call) {
 }
 
 const builtin date_part_builtins[] = {
-    {"DATE_BUCKET", "datepart, int, any, any?", "varies", compute_bucket, "The start of the span of so many parts that holds a time, from an origin.", .bind = bind_bucket},
-    {"DATEADD", "datepart, bigint, any", "varies", compute_add, "So many parts later. Text becomes a datetime.", .bind = bind_add},
-    {"DATEDIFF", "datepart, moment, moment", "int", compute_difference, "How many boundaries of the part lie between two times.", .bind = bind_difference},
-    {"DATEDIFF_BIG", "datepart, moment, moment", "bigint", compute_difference, "DATEDIFF, as a bigint.", .bind = bind_difference},
-    {"DATENAME", "datepart, moment", "nvarchar(30)", compute_name, "A part as text; months and days in English.", .bind = bind_part},
-    {"DATEPART", "datepart, moment", "int", compute_part, "A part. Weeks and weekdays follow DATEFIRST.", .bind = bind_part},
-    {"DATETRUNC", "datepart, any", "varies", compute_truncate, "The start of the part that holds a time.", .bind = bind_truncate},
-    {"DAY", "moment", "int", compute_part, "The day of the month.", .option = PART_DAY, bind_fixed_part},
-    {"EOMONTH", "moment, int?", "date", compute_month_end, "The last day of the month, or of one so many later."},
-    {"MONTH", "moment", "int", compute_part, "The month, from 1.", .option = PART_MONTH, bind_fixed_part},
+    {"DATE_BUCKET", "datepart, int, any, any?", "varies", compute_bucket,
+     "The start of the span of so many parts that holds a time, from an origin.",
+     .bind = bind_bucket},
+    {"DATEADD", "datepart, bigint, any", "varies", compute_add,
+     "So many parts later. Text becomes a datetime.", .bind = bind_add},
+    {"DATEDIFF", "datepart, moment, moment", "int", compute_difference,
+     "How many boundaries of the part lie between two times.", .bind = bind_difference},
+    {"DATEDIFF_BIG", "datepart, moment, moment", "bigint", compute_difference,
+     "DATEDIFF, as a bigint.", .bind = bind_difference},
+    {"DATENAME", "datepart, moment", "nvarchar(30)", compute_name,
+     "A part as text; months and days in English.", .bind = bind_part},
+    {"DATEPART", "datepart, moment", "int", compute_part,
+     "A part. Weeks and weekdays follow DATEFIRST.", .bind = bind_part},
+    {"DATETRUNC", "datepart, any", "varies", compute_truncate,
+     "The start of the part that holds a time.", .bind = bind_truncate},
+    {"DAY", "moment", "int", compute_part, "The day of the month.", .option = PART_DAY,
+     bind_fixed_part},
+    {"EOMONTH", "moment, int?", "date", compute_month_end,
+     "The last day of the month, or of one so many later."},
+    {"MONTH", "moment", "int", compute_part, "The month, from 1.", .option = PART_MONTH,
+     bind_fixed_part},
     {"YEAR", "moment", "int", compute_part, "The year.", .option = PART_YEAR, bind_fixed_part},
     {0},
 };

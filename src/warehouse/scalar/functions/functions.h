@@ -19,12 +19,12 @@ typedef struct {
 
 struct builtin {
     const char *name;
-    // Each is a type, or else: `any`; `text`, which becomes nvarchar if another does; `string`, which
-    // is text or binary; `number`; `moment`, any date or time; `datepart`; or `word`, which is not
-    // bound. One that ends in ? may be left out, and one that ends in ... repeats.
+    // Each is a type, or else: `any`; `text`, which becomes nvarchar if another does; `string`,
+    // which is text or binary; `number`; `moment`, any date or time; `datepart`; or `word`, which
+    // is not bound. One that ends in ? may be left out, and one that ends in ... repeats.
     const char *parameters;
-    // A type, or else: `same`, the first argument's; `text`, the same but varying; `long text`, that
-    // at its longest; or `varies`, for `bind` to set.
+    // A type, or else: `same`, the first argument's; `text`, the same but varying; `long text`,
+    // that at its longest; or `varies`, for `bind` to set.
     const char *result;
     row_function *compute;
     const char *doc;

@@ -20,13 +20,16 @@ static weft_status compute_hash(const row_call *call) {
     static const struct {
         const char *name;
         GChecksumType kind;
-    } algorithms[] = {{"SHA2_256", G_CHECKSUM_SHA256}, {"SHA2_512", G_CHECKSUM_SHA512},
-                      {"MD5", G_CHECKSUM_MD5}, {"SHA1", G_CHECKSUM_SHA1}, {"SHA", G_CHECKSUM_SHA1}};
+    } algorithms[] = {{"SHA2_256", G_CHECKSUM_SHA256},
+                      {"SHA2_512", G_CHECKSUM_SHA512},
+                      {"MD5", G_CHECKSUM_MD5},
+                      {"SHA1", G_CHECKSUM_SHA1},
+                      {"SHA", G_CHECKSUM_SHA1}};
     const char *name = call_text(call, 0);
     for (size_t i = 0; i < ARRAY_LENGTH(algorithms); i++) {
         if (g_ascii_strcasecmp(name, algorithms[i].name) == 0) {
-            return give_bytes(call, digest(algorithms[i].kind, value_bytes(call->in[1], call->memory),
-                                           call->memory));
+            return give_bytes(call, digest(algorithms[i].kind,
+                                           value_bytes(call->in[1], call->memory), call->memory));
         }
     }
     return g_ascii_strcasecmp(name, "MD2") == 0 || g_ascii_strcasecmp(name, "MD4") == 0
@@ -43,7 +46,9 @@ static weft_status bind_bytes(function_call *call) {
                : fail_argument(type, index + 1, call->syntax->text, call->err);
 }
 
-static uint32_t mix(uint32_t sum, uint32_t next) { return (sum << 4 | sum >> 28) ^ next; }
+static uint32_t mix(uint32_t sum, uint32_t next) {
+    return (sum << 4 | sum >> 28) ^ next;
+}
 
 static uint32_t checksum_of(tsql_value value, arena *memory) {
     if (value.is_null) {
@@ -62,7 +67,7 @@ static uint32_t checksum_of(tsql_value value, arena *memory) {
     uint32_t sum = 0;
     for (size_t i = 0; i < bytes.length; i += step) {
         uint32_t low = (unsigned char)bytes.data[i];
-        sum = mix(sum, step == 2                  ? low | (uint32_t)(unsigned char)bytes.data[i + 1] << 8
+        sum = mix(sum, step == 2 ? low | (uint32_t)(unsigned char)bytes.data[i + 1] << 8
                        : type_is_text(value.type) ? (uint32_t)(int32_t)(int8_t)low
                                                   : low);
     }
@@ -100,7 +105,8 @@ static weft_status give_random(const row_call *call, size_t length) {
 
 static weft_status compute_random_bytes(const row_call *call) {
     int64_t length = call->in[0].integer;
-    return length < 1 || length > LONGEST_VARCHAR ? give_null(call) : give_random(call, (size_t)length);
+    return length < 1 || length > LONGEST_VARCHAR ? give_null(call)
+                                                  : give_random(call, (size_t)length);
 }
 
 // Version 4. A sequential one has the time and a count in the bytes that sort first.
@@ -146,8 +152,9 @@ static weft_status compute_decompress(const row_call *call) {
     libdeflate_free_decompressor(decompressor);
     return result == LIBDEFLATE_SUCCESS || packed.length == 0
                ? give_bytes(call, (byte_span){plain, room})
-               : BAD_VALUE(call->err, 9826, "Uncompressed or corrupted data passed as argument to "
-                                            "DECOMPRESS builtin.");
+               : BAD_VALUE(call->err, 9826,
+                           "Uncompressed or corrupted data passed as argument to "
+                           "DECOMPRESS builtin.");
 }
 
 // A sealed value is a version, a random block, and then in AES-256-CBC: a mark, the lengths of
@@ -163,10 +170,11 @@ static bool run_cipher(const row_call *call, bool seals, const char *block, byte
     g_autoptr(EVP_CIPHER_CTX) cipher = EVP_CIPHER_CTX_new();
     int most = 0;
     int rest = 0;
-    bool is_valid = EVP_CipherInit_ex(cipher, EVP_aes_256_cbc(), NULL, (const guchar *)key.data,
-                                      (const guchar *)block, seals) &&
-                    EVP_CipherUpdate(cipher, (guchar *)out, &most, (const guchar *)in.data, (int)in.length) &&
-                    EVP_CipherFinal_ex(cipher, (guchar *)out + most, &rest);
+    bool is_valid =
+        EVP_CipherInit_ex(cipher, EVP_aes_256_cbc(), NULL, (const guchar *)key.data,
+                          (const guchar *)block, seals) &&
+        EVP_CipherUpdate(cipher, (guchar *)out, &most, (const guchar *)in.data, (int)in.length) &&
+        EVP_CipherFinal_ex(cipher, (guchar *)out + most, &rest);
     *length = (size_t)most + (size_t)rest;
     return is_valid;
 }
@@ -226,15 +234,27 @@ static weft_status compute_decrypt(const row_call *call) {
 }
 
 const builtin hash_builtins[] = {
-    {"BINARY_CHECKSUM", "any...", "int", compute_checksum, "A weak hash of integers, text, binary and GUIDs. Other types are not supported.", .option = true, bind_checksum, .takes_nulls = true},
-    {"CHECKSUM", "any...", "int", compute_checksum, "A weak hash of integers, binary and GUIDs. Other types are not supported.", .bind = bind_checksum, .takes_nulls = true},
-    {"COMPRESS", "any", "varbinary(max)", compute_compress, "Text or binary, as gzip.", .bind = bind_bytes},
-    {"CRYPT_GEN_RANDOM", "int", "varbinary(8000)", compute_random_bytes, "So many random bytes.", .is_volatile = true},
-    {"DECOMPRESS", "varbinary(max)", "varbinary(max)", compute_decompress, "The bytes that gzip data holds."},
-    {"DECRYPTBYPASSPHRASE", "text, varbinary(max), int?, any?", "varbinary(8000)", compute_decrypt, "What was encrypted; null for a wrong phrase or authenticator."},
-    {"ENCRYPTBYPASSPHRASE", "text, any, int?, any?", "varbinary(8000)", compute_encrypt, "Text or binary under AES-256.", .option = 1, bind_bytes, .is_volatile = true},
-    {"HASHBYTES", "text, any", "varbinary(8000)", compute_hash, "The MD5, SHA1, SHA2_256 or SHA2_512 of text or binary.", .option = 1, bind_bytes},
-    {"NEWID", "", "uniqueidentifier", compute_new_id, "A random GUID, for each row.", "upper(CAST(uuid() AS VARCHAR))", .is_volatile = true},
-    {"NEWSEQUENTIALID", "", "uniqueidentifier", compute_new_id, "A GUID that sorts after the last.", .option = true, .is_volatile = true, .is_serial = true},
+    {"BINARY_CHECKSUM", "any...", "int", compute_checksum,
+     "A weak hash of integers, text, binary and GUIDs. Other types are not supported.",
+     .option = true, bind_checksum, .takes_nulls = true},
+    {"CHECKSUM", "any...", "int", compute_checksum,
+     "A weak hash of integers, binary and GUIDs. Other types are not supported.",
+     .bind = bind_checksum, .takes_nulls = true},
+    {"COMPRESS", "any", "varbinary(max)", compute_compress, "Text or binary, as gzip.",
+     .bind = bind_bytes},
+    {"CRYPT_GEN_RANDOM", "int", "varbinary(8000)", compute_random_bytes, "So many random bytes.",
+     .is_volatile = true},
+    {"DECOMPRESS", "varbinary(max)", "varbinary(max)", compute_decompress,
+     "The bytes that gzip data holds."},
+    {"DECRYPTBYPASSPHRASE", "text, varbinary(max), int?, any?", "varbinary(8000)", compute_decrypt,
+     "What was encrypted; null for a wrong phrase or authenticator."},
+    {"ENCRYPTBYPASSPHRASE", "text, any, int?, any?", "varbinary(8000)", compute_encrypt,
+     "Text or binary under AES-256.", .option = 1, bind_bytes, .is_volatile = true},
+    {"HASHBYTES", "text, any", "varbinary(8000)", compute_hash,
+     "The MD5, SHA1, SHA2_256 or SHA2_512 of text or binary.", .option = 1, bind_bytes},
+    {"NEWID", "", "uniqueidentifier", compute_new_id, "A random GUID, for each row.",
+     "upper(CAST(uuid() AS VARCHAR))", .is_volatile = true},
+    {"NEWSEQUENTIALID", "", "uniqueidentifier", compute_new_id, "A GUID that sorts after the last.",
+     .option = true, .is_volatile = true, .is_serial = true},
     {0},
 };

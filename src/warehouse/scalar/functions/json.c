@@ -15,14 +15,16 @@ static weft_status compute_value(const row_call *call) {
         return give_null(call);
     }
     if (json_text_kind_of(found) >= JSON_TEXT_ARRAY) {
-        return is_strict ? BAD_VALUE(call->err, 13623, "Scalar value cannot be found in the "
-                                                       "specified JSON path.")
+        return is_strict ? BAD_VALUE(call->err, 13623,
+                                     "Scalar value cannot be found in the "
+                                     "specified JSON path.")
                          : give_null(call);
     }
     found = json_text_unquote(found, call->memory);
     if (text_cut(found, call->self->type).length < found.length) {
-        return is_strict ? BAD_VALUE(call->err, 13625, "String value in the specified JSON path "
-                                                       "would be truncated.")
+        return is_strict ? BAD_VALUE(call->err, 13625,
+                                     "String value in the specified JSON path "
+                                     "would be truncated.")
                          : give_null(call);
     }
     return give_bytes(call, found);
@@ -42,8 +44,9 @@ static weft_status compute_query(const row_call *call) {
     if (found.data && json_text_kind_of(found) >= JSON_TEXT_ARRAY) {
         return give_bytes(call, found);
     }
-    return is_strict ? BAD_VALUE(call->err, 13624, "Object or array cannot be found in the "
-                                                   "specified JSON path.")
+    return is_strict ? BAD_VALUE(call->err, 13624,
+                                 "Object or array cannot be found in the "
+                                 "specified JSON path.")
                      : give_null(call);
 }
 
@@ -67,7 +70,9 @@ static weft_status bind_is_json(function_call *call) {
     static const struct {
         const char *name;
         int kinds;
-    } words[] = {{"VALUE", ~0}, {"ARRAY", KIND(ARRAY)}, {"OBJECT", KIND(OBJECT)},
+    } words[] = {{"VALUE", ~0},
+                 {"ARRAY", KIND(ARRAY)},
+                 {"OBJECT", KIND(OBJECT)},
                  {"SCALAR", KIND(STRING) | KIND(NUMBER)}};
     if (call->shape.count == 1) {
         return WEFT_OK;
@@ -79,7 +84,8 @@ static weft_status bind_is_json(function_call *call) {
             return WEFT_OK;
         }
     }
-    return REFUSE(call->err, 155, "'%.*s' is not a recognized isjson option.", PRINT_SPAN(word->source));
+    return REFUSE(call->err, 155, "'%.*s' is not a recognized isjson option.",
+                  PRINT_SPAN(word->source));
 }
 
 static weft_status write_value(GString *out, tsql_value value, arena *memory, weft_error *err) {
@@ -92,7 +98,8 @@ static weft_status write_value(GString *out, tsql_value value, arena *memory, we
         return value_write(out, value, ISO_STYLE, err);
     }
     if (type_is_binary(value.type)) {
-        g_autofree char *text = g_base64_encode((const guchar *)value.bytes.data, value.bytes.length);
+        g_autofree char *text =
+            g_base64_encode((const guchar *)value.bytes.data, value.bytes.length);
         json_text_write_string(out, SPAN_OF(text));
     } else if (type_is_moment(value.type)) {
         bool is_utc = moment_of(value).offset_minutes == 0;
@@ -122,8 +129,10 @@ const bound_expression *bound_as_json(statement_run *run, const bound_expression
 
 static term *encoded(statement_run *run, term *value) {
     tsql_type type = type_of_text(run, true, TSQL_MAX_SIZE);
-    return value->is_json ? term_relabel(run, value, type)
-                          : term_make(run, (scalar_term){.type = type, .compute = compute_encoded, OPERANDS(value)});
+    return value->is_json
+               ? term_relabel(run, value, type)
+               : term_make(
+                     run, (scalar_term){.type = type, .compute = compute_encoded, OPERANDS(value)});
 }
 
 const bound_expression *bound_json_value(statement_run *run, const bound_expression *value) {
@@ -134,8 +143,9 @@ static weft_status compute_entry(const row_call *call) {
     bool has_key = call->self->count > 1;
     tsql_value value = call->in[has_key];
     if (has_key && call->in[0].is_null) {
-        return BAD_VALUE(call->err, 13638, "User error : Name parameter value in 'json_object' "
-                                           "cannot be null");
+        return BAD_VALUE(call->err, 13638,
+                         "User error : Name parameter value in 'json_object' "
+                         "cannot be null");
     }
     if (value.is_null && !call->self->option) {
         return give_null(call);
@@ -156,12 +166,13 @@ weft_status term_json_entry(statement_run *run, const tsql_expression *syntax, t
     if (has_key) {
         TRY(term_as_text(run, pair[0], true, &pair[0], err));
     }
-    *out = term_make(run, (scalar_term){.type = type_of_text(run, true, TSQL_MAX_SIZE),
-                                        .compute = compute_entry,
-                                        .option = has_key ? !syntax->ignore_nulls : syntax->keep_nulls,
-                                        .takes_nulls = true,
-                                        .count = 1 + (size_t)has_key,
-                                        .arguments = pair + !has_key});
+    *out =
+        term_make(run, (scalar_term){.type = type_of_text(run, true, TSQL_MAX_SIZE),
+                                     .compute = compute_entry,
+                                     .option = has_key ? !syntax->ignore_nulls : syntax->keep_nulls,
+                                     .takes_nulls = true,
+                                     .count = 1 + (size_t)has_key,
+                                     .arguments = pair + !has_key});
     return WEFT_OK;
 }
 
@@ -224,15 +235,18 @@ static weft_status compute_modify(const row_call *call) {
     json_text_place place;
     TRY(json_text_locate(in[0].bytes, in[1].bytes, call->memory, &place, call->err));
     byte_span old = place.found.value;
-    g_autoptr(GString) value = in[2].is_null ? g_string_new("null")
-                                             : g_string_new_len(in[2].bytes.data, (gssize)in[2].bytes.length);
+    g_autoptr(GString) value = in[2].is_null
+                                   ? g_string_new("null")
+                                   : g_string_new_len(in[2].bytes.data, (gssize)in[2].bytes.length);
     if (!place.has_steps && !place.appends) {
-        return BAD_VALUE(call->err, 13619, "Unsupported JSON path found in argument 2 of JSON_MODIFY.");
+        return BAD_VALUE(call->err, 13619,
+                         "Unsupported JSON path found in argument 2 of JSON_MODIFY.");
     }
     if (old.data && place.appends) {
         return json_text_kind_of(old) == JSON_TEXT_ARRAY ? give_appended(call, old, value)
-               : place.is_strict ? BAD_VALUE(call->err, 13621, "Array cannot be found in the specified JSON path.")
-                                 : give_bytes(call, in[0].bytes);
+               : place.is_strict                         ? BAD_VALUE(call->err, 13621,
+                                                                     "Array cannot be found in the specified JSON path.")
+                                                         : give_bytes(call, in[0].bytes);
     }
     if (old.data) {
         return in[2].is_null && !place.is_strict && place.key.data
@@ -260,12 +274,20 @@ static weft_status bind_modify(function_call *call) {
 }
 
 const builtin json_builtins[] = {
-    {"ISJSON", "text, word?", "int", compute_is_json, "1 for an object or an array; or for a VALUE, SCALAR, ARRAY or OBJECT.", .option = KIND(ARRAY) | KIND(OBJECT), bind_is_json},
-    {"JSON_ARRAY", "any?...", "nvarchar(max)", compute_container, "An array of the values.", .bind = bind_container, .takes_nulls = true},
-    {"JSON_MODIFY", "text, text, any", "nvarchar(max)", compute_modify, "With the value at a path set, appended to, or removed.", .bind = bind_modify, .takes_nulls = true},
-    {"JSON_OBJECT", "any?...", "nvarchar(max)", compute_container, "An object of key: value pairs.", .option = true, bind_container, .takes_nulls = true},
+    {"ISJSON", "text, word?", "int", compute_is_json,
+     "1 for an object or an array; or for a VALUE, SCALAR, ARRAY or OBJECT.",
+     .option = KIND(ARRAY) | KIND(OBJECT), bind_is_json},
+    {"JSON_ARRAY", "any?...", "nvarchar(max)", compute_container, "An array of the values.",
+     .bind = bind_container, .takes_nulls = true},
+    {"JSON_MODIFY", "text, text, any", "nvarchar(max)", compute_modify,
+     "With the value at a path set, appended to, or removed.", .bind = bind_modify,
+     .takes_nulls = true},
+    {"JSON_OBJECT", "any?...", "nvarchar(max)", compute_container, "An object of key: value pairs.",
+     .option = true, bind_container, .takes_nulls = true},
     {"JSON_PATH_EXISTS", "text, text", "int", compute_path_exists, "1 if a path leads to a value."},
-    {"JSON_QUERY", "text, text?", "nvarchar(max)", compute_query, "The object or array at a path.", .bind = bind_value},
-    {"JSON_VALUE", "text, text", "nvarchar(4000)", compute_value, "The scalar at a path.", .bind = bind_value},
+    {"JSON_QUERY", "text, text?", "nvarchar(max)", compute_query, "The object or array at a path.",
+     .bind = bind_value},
+    {"JSON_VALUE", "text, text", "nvarchar(4000)", compute_value, "The scalar at a path.",
+     .bind = bind_value},
     {0},
 };

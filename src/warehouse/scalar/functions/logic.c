@@ -13,11 +13,11 @@ static weft_status bind_is_null(function_call *call) {
     TRY(convert_argument(call, 0, type));
     TRY(convert_argument(call, 1, type));
     scalar_term *made = term_copy(
-        call->run, term_make(call->run, (scalar_term){.type = type,
-                                                      .kind = TERM_COALESCE,
-                                                      .traits = arguments[0]->traits &
-                                                                arguments[1]->traits,
-                                                      OPERANDS(arguments[0], arguments[1])}));
+        call->run,
+        term_make(call->run, (scalar_term){.type = type,
+                                           .kind = TERM_COALESCE,
+                                           .traits = arguments[0]->traits & arguments[1]->traits,
+                                           OPERANDS(arguments[0], arguments[1])}));
     made->nullable = arguments[0]->nullable && arguments[1]->nullable;
     call->result = made;
     return WEFT_OK;
@@ -27,16 +27,18 @@ static weft_status bind_null_if(function_call *call) {
     term *value = call->arguments[0];
     term *test = NULL;
     if (value->type.kind == TSQL_TYPE_NULL) {
-        return REFUSE(call->err, 4151, "The type of the first argument to NULLIF cannot be the "
-                                       "NULL constant.");
+        return REFUSE(call->err, 4151,
+                      "The type of the first argument to NULLIF cannot be the "
+                      "NULL constant.");
     }
     TRY(term_compare(call->run, "=", value, call->arguments[1], &test, call->err));
     TRY(convert_argument(call, 0, value->type));
     call->result = term_make(
-        call->run, (scalar_term){.type = value->type,
-                                 .kind = TERM_CASE,
-                                 .traits = value->traits,
-                                 OPERANDS(test, term_null(call->run, value->type), call->arguments[0])});
+        call->run,
+        (scalar_term){.type = value->type,
+                      .kind = TERM_CASE,
+                      .traits = value->traits,
+                      OPERANDS(test, term_null(call->run, value->type), call->arguments[0])});
     return WEFT_OK;
 }
 
@@ -121,7 +123,8 @@ static weft_status bind_updated(function_call *call) {
         if (catalog_names_match(call->run->session->store, frame->inserted->columns[i].name,
                                 column->text)) {
             bool is_updated = frame->updated_columns && frame->updated_columns[i];
-            call->result = term_constant(call->run, (tsql_value){SQL_TYPE(BIT), .integer = is_updated});
+            call->result =
+                term_constant(call->run, (tsql_value){SQL_TYPE(BIT), .integer = is_updated});
             return WEFT_OK;
         }
     }
@@ -129,15 +132,24 @@ static weft_status bind_updated(function_call *call) {
 }
 
 const builtin logic_builtins[] = {
-    {"CHOOSE", "int, any...", "varies", NULL, "The value at an index from 1, or null.", .bind = bind_choose},
-    {"COALESCE", "any, any...", "varies", NULL, "The first value that is not null.", .bind = bind_coalesce},
-    {"GREATEST", "any...", "varies", compute_extreme, "The greatest value that is not null.", .option = 1, .bind = bind_extreme, .takes_nulls = true},
+    {"CHOOSE", "int, any...", "varies", NULL, "The value at an index from 1, or null.",
+     .bind = bind_choose},
+    {"COALESCE", "any, any...", "varies", NULL, "The first value that is not null.",
+     .bind = bind_coalesce},
+    {"GREATEST", "any...", "varies", compute_extreme, "The greatest value that is not null.",
+     .option = 1, .bind = bind_extreme, .takes_nulls = true},
     {"IIF", "bit, any, any", "varies", NULL, "One of two values, by a condition.", .bind = bind_if},
-    {"ISDATE", "text", "int", compute_is_date, "1 if the text converts to datetime.", .takes_nulls = true},
-    {"ISNULL", "any, any", "same", NULL, "The first value, or the second if it is null.", .bind = bind_is_null},
-    {"ISNUMERIC", "any", "int", compute_is_numeric, "1 if the value converts to some numeric type.", .takes_nulls = true},
-    {"LEAST", "any...", "varies", compute_extreme, "The least value that is not null.", .option = -1, .bind = bind_extreme, .takes_nulls = true},
-    {"NULLIF", "any, any", "same", NULL, "The first value, or null if it equals the second.", .bind = bind_null_if},
-    {"UPDATE", "word", "bit", NULL, "In a trigger, whether the statement set the column.", .bind = bind_updated},
+    {"ISDATE", "text", "int", compute_is_date, "1 if the text converts to datetime.",
+     .takes_nulls = true},
+    {"ISNULL", "any, any", "same", NULL, "The first value, or the second if it is null.",
+     .bind = bind_is_null},
+    {"ISNUMERIC", "any", "int", compute_is_numeric, "1 if the value converts to some numeric type.",
+     .takes_nulls = true},
+    {"LEAST", "any...", "varies", compute_extreme, "The least value that is not null.",
+     .option = -1, .bind = bind_extreme, .takes_nulls = true},
+    {"NULLIF", "any, any", "same", NULL, "The first value, or null if it equals the second.",
+     .bind = bind_null_if},
+    {"UPDATE", "word", "bit", NULL, "In a trigger, whether the statement set the column.",
+     .bind = bind_updated},
     {0},
 };

@@ -52,9 +52,9 @@ static weft_status compute_whole(const row_call *call) {
 static weft_status bind_whole(function_call *call) {
     TRY(bind_widened(call));
     call->shape.type.scale = 0;
-    call->shape.sql = statement_print(call->run, "CAST(%s($1) AS %s)",
-                                      call->shape.option > 0 ? "ceil" : "floor",
-                                      type_sql(call->run, call->shape.type));
+    call->shape.sql =
+        statement_print(call->run, "CAST(%s($1) AS %s)", call->shape.option > 0 ? "ceil" : "floor",
+                        type_sql(call->run, call->shape.type));
     call->result = type_is_integer(call->shape.type) ? call->arguments[0] : NULL;
     return WEFT_OK;
 }
@@ -72,8 +72,8 @@ static weft_status compute_round(const row_call *call) {
     enum { FLOAT_DIGITS = 17 };
     bool cuts = call_integer(call, 2, 0) != 0;
     bool is_real = type_is_real(call->self->type);
-    exact_number number = is_real ? exact_round_real(call->in[0].real, FLOAT_DIGITS)
-                                  : exact_of(call->in[0]);
+    exact_number number =
+        is_real ? exact_round_real(call->in[0].real, FLOAT_DIGITS) : exact_of(call->in[0]);
     number.digits = drop_digits(number.digits, -number.exponent - call->in[1].integer, cuts);
     if (is_real) {
         return give_real(call, exact_to_double(&number));
@@ -114,10 +114,18 @@ static weft_status bind_widest(function_call *call) {
     return WEFT_OK;
 }
 
-static double positive_log(double number) { return number > 0 ? log(number) : NAN; }
-static double positive_log10(double number) { return number > 0 ? log10(number) : NAN; }
-static double cotangent(double angle) { return angle == 0 ? NAN : 1 / tan(angle); }
-static double square(double number) { return number * number; }
+static double positive_log(double number) {
+    return number > 0 ? log(number) : NAN;
+}
+static double positive_log10(double number) {
+    return number > 0 ? log10(number) : NAN;
+}
+static double cotangent(double angle) {
+    return angle == 0 ? NAN : 1 / tan(angle);
+}
+static double square(double number) {
+    return number * number;
+}
 
 static weft_status compute_plain(const row_call *call) {
     return give_real(call, ((const builtin *)call->self->data)->real_function(call->in[0].real));
@@ -134,7 +142,9 @@ static weft_status compute_direction(const row_call *call) {
     return give_real(call, up == 0 && across == 0 ? NAN : atan2(up, across));
 }
 
-static weft_status compute_pi(const row_call *call) { return give_real(call, G_PI); }
+static weft_status compute_pi(const row_call *call) {
+    return give_real(call, G_PI);
+}
 
 // L'Ecuyer's combined generator, which gives the values that Microsoft's reference shows.
 static weft_status compute_random(const row_call *call) {
@@ -177,7 +187,8 @@ static weft_status compute_bit(const row_call *call) {
     int64_t place = call->in[1].integer;
     int64_t wanted = call_integer(call, 2, 1);
     if (place < 0 || (size_t)place >= 8 * bytes.length) {
-        return BAD_VALUE(call->err, 9838, "Parameter 2 of the bit function is out of range 0 to %zu.",
+        return BAD_VALUE(call->err, 9838,
+                         "Parameter 2 of the bit function is out of range 0 to %zu.",
                          8 * bytes.length - 1);
     }
     if (wanted != 0 && wanted != 1) {
@@ -196,31 +207,41 @@ static weft_status bind_shift(function_call *call) {
                            call->arguments[1], &call->result, call->err);
 }
 
-#define PLAIN(name, function, doc) {name, "float", "float", compute_plain, doc, .real_function = (function)}
+#define PLAIN(name, function, doc)                                                                 \
+    {name, "float", "float", compute_plain, doc, .real_function = (function)}
 const builtin math_builtins[] = {
-    {"ABS", "number", "same", compute_absolute, "Without its sign.", "abs($1)", .bind = bind_widened},
+    {"ABS", "number", "same", compute_absolute, "Without its sign.", "abs($1)",
+     .bind = bind_widened},
     PLAIN("ACOS", acos, "The angle with this cosine."),
     PLAIN("ASIN", asin, "The angle with this sine."),
     PLAIN("ATAN", atan, "The angle with this tangent."),
     {"ATN2", "float, float", "float", compute_direction, "The angle to the point (y, x)."},
     {"BIT_COUNT", "any", "bigint", compute_bit_count, "How many bits are set.", .bind = bind_bits},
-    {"CEILING", "number", "same", compute_whole, "The least whole number that is not less.", .option = 1, bind_whole},
+    {"CEILING", "number", "same", compute_whole, "The least whole number that is not less.",
+     .option = 1, bind_whole},
     PLAIN("COS", cos, "The cosine."),
     PLAIN("COT", cotangent, "The cotangent."),
-    {"DEGREES", "number", "same", compute_angle, "Radians as degrees.", .option = true, bind_widest},
+    {"DEGREES", "number", "same", compute_angle, "Radians as degrees.", .option = true,
+     bind_widest},
     PLAIN("EXP", exp, "e to this power."),
-    {"FLOOR", "number", "same", compute_whole, "The greatest whole number that is not more.", .option = -1, bind_whole},
-    {"GET_BIT", "any, bigint", "bit", compute_bit, "One bit, counted from the lowest.", .bind = bind_bits},
+    {"FLOOR", "number", "same", compute_whole, "The greatest whole number that is not more.",
+     .option = -1, bind_whole},
+    {"GET_BIT", "any, bigint", "bit", compute_bit, "One bit, counted from the lowest.",
+     .bind = bind_bits},
     {"LEFT_SHIFT", "any, bigint", "same", NULL, "As the operator <<.", .option = true, bind_shift},
-    {"LOG", "float, float?", "float", compute_logarithm, "The natural logarithm, or that to a base."},
+    {"LOG", "float, float?", "float", compute_logarithm,
+     "The natural logarithm, or that to a base."},
     PLAIN("LOG10", positive_log10, "The logarithm to base 10."),
     {"PI", "", "float", compute_pi, "3.14159265358979."},
     {"POWER", "number, float", "same", compute_power, "Raised to a power.", .bind = bind_widest},
     {"RADIANS", "number", "same", compute_angle, "Degrees as radians.", .bind = bind_widest},
-    {"RAND", "int?", "float", compute_random, "From 0 to 1, the same for all of a statement's rows.", .is_serial = true},
+    {"RAND", "int?", "float", compute_random,
+     "From 0 to 1, the same for all of a statement's rows.", .is_serial = true},
     {"RIGHT_SHIFT", "any, bigint", "same", NULL, "As the operator >>.", .bind = bind_shift},
-    {"ROUND", "number, int, int?", "same", compute_round, "Rounded to so many places; cut, if the third is not 0.", .bind = bind_widened},
-    {"SET_BIT", "any, bigint, int?", "same", compute_bit, "With one bit set, or cleared.", .bind = bind_bits},
+    {"ROUND", "number, int, int?", "same", compute_round,
+     "Rounded to so many places; cut, if the third is not 0.", .bind = bind_widened},
+    {"SET_BIT", "any, bigint, int?", "same", compute_bit, "With one bit set, or cleared.",
+     .bind = bind_bits},
     {"SIGN", "number", "same", compute_sign, "-1, 0 or 1.", .bind = bind_sign},
     PLAIN("SIN", sin, "The sine."),
     PLAIN("SQRT", sqrt, "The square root."),

@@ -18,8 +18,8 @@ static const struct {
 };
 
 // Those that other parts of the binder answer.
-static const char *const special_forms[] = {"GROUPING", "GROUPING_ID", "GROUPING SETS", "ROLLUP",
-                                            "CUBE",     "IDENTITY",    NULL};
+static const char *const special_forms[] = {
+    "GROUPING", "GROUPING_ID", "GROUPING SETS", "ROLLUP", "CUBE", "IDENTITY", NULL};
 
 static const builtin *find_builtin(const char *name) {
     static GHashTable *by_name;
@@ -52,9 +52,9 @@ void scalar_write_reference(GString *out) {
         g_string_append_printf(out, "\n## %s\n\n| Function | Result | |\n| --- | --- | --- |\n",
                                families[i].title);
         for (const builtin *row = families[i].rows; row->name; row++) {
-            g_string_append_printf(out, row->name[0] == '@' ? "| `%s%s` | %s | %s |\n"
-                                                            : "| `%s(%s)` | %s | %s |\n",
-                                   row->name, row->parameters, row->result, row->doc);
+            g_string_append_printf(
+                out, row->name[0] == '@' ? "| `%s%s` | %s | %s |\n" : "| `%s(%s)` | %s | %s |\n",
+                row->name, row->parameters, row->result, row->doc);
         }
     }
     g_string_append(out, "\n## Aggregates and windows\n\n| Function | |\n| --- | --- |\n");
@@ -111,9 +111,9 @@ static weft_status read_type(const function_call *call, const char *text, tsql_t
     parameter_word name;
     size_t length = strcspn(text, "(");
     g_strlcpy(name, text, length + 1);
-    int size = !text[length]              ? TSQL_NO_SIZE
+    int size = !text[length]             ? TSQL_NO_SIZE
                : text[length + 1] == 'm' ? TSQL_MAX_SIZE
-                                          : (int)strtol(text + length + 1, NULL, 10);
+                                         : (int)strtol(text + length + 1, NULL, 10);
     return tsql_type_find(name, size, TSQL_NO_SIZE, TSQL_MAX_SIZE,
                           type_of_text(call->run, false, 0).collation, out, call->err);
 }
@@ -126,9 +126,9 @@ static bool takes_as_text(const char *word, term *argument) {
 static weft_status convert_by_word(function_call *call, size_t index, const char *word) {
     tsql_type type = call->arguments[index]->type;
     if (g_str_equal(word, "number")) {
-        type = type.kind == TSQL_TYPE_NULL          ? SQL_TYPE(INT)
+        type = type.kind == TSQL_TYPE_NULL     ? SQL_TYPE(INT)
                : TYPE_IN(type, TINYINT, FLOAT) ? type
-                                                    : SQL_TYPE(FLOAT);
+                                               : SQL_TYPE(FLOAT);
     } else if (g_str_equal(word, "moment")) {
         type = type_is_moment(type) ? type
                : type_is_text(type) ? SQL_TYPE(DATETIMEOFFSET, .scale = FINEST_TIME_SCALE)
@@ -206,11 +206,14 @@ weft_status term_call(const binder_scope *scope, const tsql_expression *syntax, 
     }
     TRY(check_argument_count(row->name, row->parameters, syntax->count, err));
     term **arguments = ARENA_NEW(scope->run->memory, term *, syntax->count + 1);
-    function_call call = {scope, scope->run, syntax, arguments,
+    function_call call = {scope,
+                          scope->run,
+                          syntax,
+                          arguments,
                           .shape = {.sql = row->sql,
                                     .compute = row->compute,
                                     .option = row->option,
-.data = row,
+                                    .data = row,
                                     .takes_nulls = row->takes_nulls,
                                     .is_volatile = row->is_volatile,
                                     .is_serial = row->is_serial,

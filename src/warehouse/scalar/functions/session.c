@@ -54,8 +54,9 @@ static weft_status compute_transaction_state(const row_call *call) {
 static weft_status compute_identity(const row_call *call) {
     tsql_value value =
         call->self->option ? SESSION(call)->frame->scope_identity : SESSION(call)->identity;
-    return value.is_null || value.type.kind == TSQL_TYPE_NULL ? give_null(call)
-                                                              : give_exact(call, value_exact(value));
+    return value.is_null || value.type.kind == TSQL_TYPE_NULL
+               ? give_null(call)
+               : give_exact(call, value_exact(value));
 }
 
 static weft_status compute_error_number(const row_call *call) {
@@ -104,25 +105,31 @@ static weft_status compute_is_member(const row_call *call) {
 }
 
 static weft_status compute_database(const row_call *call) {
-    return give_copy(call, call_integer(call, 0, DATABASE_ID) == DATABASE_ID ? SESSION(call)->name : NULL);
+    return give_copy(call, call_integer(call, 0, DATABASE_ID) == DATABASE_ID ? SESSION(call)->name
+                                                                             : NULL);
 }
 
 static weft_status compute_database_id(const row_call *call) {
-    bool is_this = call->self->count == 0 ||
-                   g_ascii_strcasecmp(call_text(call, 0), SESSION(call)->name) == 0;
+    bool is_this =
+        call->self->count == 0 || g_ascii_strcasecmp(call_text(call, 0), SESSION(call)->name) == 0;
     return is_this ? give_integer(call, DATABASE_ID) : give_null(call);
 }
 
-static weft_status compute_product(const row_call *call) { return give_copy(call, "weft"); }
+static weft_status compute_product(const row_call *call) {
+    return give_copy(call, "weft");
+}
 
-static weft_status compute_language(const row_call *call) { return give_copy(call, "us_english"); }
+static weft_status compute_language(const row_call *call) {
+    return give_copy(call, "us_english");
+}
 
 static weft_status compute_version(const row_call *call) {
     return give_copy(call, "weft " WEFT_VERSION " embedded T-SQL warehouse");
 }
 
 // `properties` has names and values in turn.
-static weft_status give_property(const row_call *call, size_t index, const char *const *properties) {
+static weft_status give_property(const row_call *call, size_t index,
+                                 const char *const *properties) {
     const char *name = call_text(call, index);
     for (; *properties; properties += 2) {
         if (g_ascii_strcasecmp(name, properties[0]) == 0) {
@@ -136,12 +143,12 @@ static weft_status compute_server_property(const row_call *call) {
     static const char *const engines[] = {
         [WAREHOUSE_SQL_SERVER] = "5", [WAREHOUSE_FABRIC] = "11", [WAREHOUSE_SYNAPSE] = "6"};
     const warehouse_session *session = SESSION(call);
-    return give_property(
-        call, 0,
-        (const char *[]){"Collation", session->collation.name, "Edition", "SQL Azure", "EngineEdition",
-                         engines[session->flavour], "InstanceName", NULL, "MachineName", NULL,
-                         "ProductLevel", "RTM", "ProductMajorVersion", "16", "ProductVersion",
-                         "16.0.0.0", "ServerName", "weft", NULL});
+    return give_property(call, 0,
+                         (const char *[]){"Collation", session->collation.name, "Edition",
+                                          "SQL Azure", "EngineEdition", engines[session->flavour],
+                                          "InstanceName", NULL, "MachineName", NULL, "ProductLevel",
+                                          "RTM", "ProductMajorVersion", "16", "ProductVersion",
+                                          "16.0.0.0", "ServerName", "weft", NULL});
 }
 
 static weft_status compute_database_property(const row_call *call) {
@@ -159,9 +166,12 @@ static weft_status compute_database_property(const row_call *call) {
 
 #define NAME "nvarchar(128)"
 const builtin session_builtins[] = {
-    {"@@DATEFIRST", "", "tinyint", compute_member, "The first day of the week; Monday is 1.", IN_SESSION(settings.first_day)},
-    {"@@ERROR", "", "int", compute_member, "The last statement's error number, or 0.", IN_SESSION(last_error)},
-    {"@@FETCH_STATUS", "", "int", compute_member, "0 if the last FETCH gave a row.", IN_SESSION(fetch_status)},
+    {"@@DATEFIRST", "", "tinyint", compute_member, "The first day of the week; Monday is 1.",
+     IN_SESSION(settings.first_day)},
+    {"@@ERROR", "", "int", compute_member, "The last statement's error number, or 0.",
+     IN_SESSION(last_error)},
+    {"@@FETCH_STATUS", "", "int", compute_member, "0 if the last FETCH gave a row.",
+     IN_SESSION(fetch_status)},
     {"@@IDENTITY", "", "decimal(38)", compute_identity, "The session's last identity value."},
     {"@@LANGID", "", "smallint", compute_fixed, "0, for us_english."},
     {"@@LANGUAGE", "", NAME, compute_language, "us_english."},
@@ -170,36 +180,50 @@ const builtin session_builtins[] = {
     {"@@NESTLEVEL", "", "int", compute_nesting, "How deep the running procedure lies."},
     {"@@OPTIONS", "", "int", compute_options, "The SET options, as bits."},
     {"@@PROCID", "", "int", compute_module, "The running module's object id."},
-    {"@@ROWCOUNT", "", "int", compute_row_count, "How many rows the last statement read or changed."},
+    {"@@ROWCOUNT", "", "int", compute_row_count,
+     "How many rows the last statement read or changed."},
     {"@@SERVERNAME", "", NAME, compute_product, "weft."},
     {"@@SPID", "", "int", compute_member, "The session's number.", IN_SESSION(id)},
-    {"@@TRANCOUNT", "", "int", compute_member, "How many transactions are open.", IN_SESSION(transaction_count)},
+    {"@@TRANCOUNT", "", "int", compute_member, "How many transactions are open.",
+     IN_SESSION(transaction_count)},
     {"@@VERSION", "", "nvarchar(300)", compute_version, "weft's name and version."},
     {"APP_NAME", "", NAME, compute_product, "weft."},
     {"CURRENT_USER", "", NAME, compute_user, "The user whose permissions count."},
-    {"DATABASEPROPERTYEX", "text, text", NAME, compute_database_property, "Collation, Edition, Status, Updateability and a few more, as text."},
+    {"DATABASEPROPERTYEX", "text, text", NAME, compute_database_property,
+     "Collation, Edition, Status, Updateability and a few more, as text."},
     {"DB_ID", "text?", "int", compute_database_id, "This database's number."},
     {"DB_NAME", "int?", NAME, compute_database, "This database's name."},
     {"ERROR_LINE", "", "int", compute_error_number, "In CATCH, the error's line.", IN_ERROR(line)},
-    {"ERROR_MESSAGE", "", "nvarchar(4000)", compute_error_message, "In CATCH, the error's message."},
-    {"ERROR_NUMBER", "", "int", compute_error_number, "In CATCH, the error's number.", IN_ERROR(number)},
+    {"ERROR_MESSAGE", "", "nvarchar(4000)", compute_error_message,
+     "In CATCH, the error's message."},
+    {"ERROR_NUMBER", "", "int", compute_error_number, "In CATCH, the error's number.",
+     IN_ERROR(number)},
     {"ERROR_PROCEDURE", "", NAME, compute_error_procedure, "In CATCH, the module that failed."},
-    {"ERROR_SEVERITY", "", "int", compute_error_number, "In CATCH, the error's severity.", IN_ERROR(severity)},
-    {"ERROR_STATE", "", "int", compute_error_number, "In CATCH, the error's state.", IN_ERROR(state)},
+    {"ERROR_SEVERITY", "", "int", compute_error_number, "In CATCH, the error's severity.",
+     IN_ERROR(severity)},
+    {"ERROR_STATE", "", "int", compute_error_number, "In CATCH, the error's state.",
+     IN_ERROR(state)},
     {"HOST_NAME", "", NAME, compute_product, "weft."},
-    {"IS_MEMBER", "text", "int", compute_is_member, "Whether the user is in a role.", .is_serial = true},
-    {"IS_ROLEMEMBER", "text, text?", "int", compute_is_member, "Whether a user is in a role.", .is_serial = true},
+    {"IS_MEMBER", "text", "int", compute_is_member, "Whether the user is in a role.",
+     .is_serial = true},
+    {"IS_ROLEMEMBER", "text, text?", "int", compute_is_member, "Whether a user is in a role.",
+     .is_serial = true},
     {"ORIGINAL_LOGIN", "", NAME, compute_first_user, "The user who connected."},
     {"ROWCOUNT_BIG", "", "bigint", compute_row_count, "@@ROWCOUNT, as a bigint."},
-    {"SCOPE_IDENTITY", "", "decimal(38)", compute_identity, "The last identity value of this batch or module.", .option = true},
-    {"SERVERPROPERTY", "text", NAME, compute_server_property, "Collation, Edition, EngineEdition, ProductVersion and a few more, as text."},
-    {"SESSION_CONTEXT", "text", "nvarchar(4000)", compute_context, "What sp_set_session_context set, as text."},
+    {"SCOPE_IDENTITY", "", "decimal(38)", compute_identity,
+     "The last identity value of this batch or module.", .option = true},
+    {"SERVERPROPERTY", "text", NAME, compute_server_property,
+     "Collation, Edition, EngineEdition, ProductVersion and a few more, as text."},
+    {"SESSION_CONTEXT", "text", "nvarchar(4000)", compute_context,
+     "What sp_set_session_context set, as text."},
     {"SESSION_USER", "", NAME, compute_user, "CURRENT_USER."},
     {"SUSER_NAME", "", NAME, compute_user, "CURRENT_USER: logins are users here."},
     {"SUSER_SNAME", "", NAME, compute_user, "CURRENT_USER: logins are users here."},
     {"SYSTEM_USER", "", NAME, compute_user, "CURRENT_USER: logins are users here."},
-    {"TRIGGER_NESTLEVEL", "int?", "int", compute_trigger_nesting, "How many triggers, or calls of one, are running."},
+    {"TRIGGER_NESTLEVEL", "int?", "int", compute_trigger_nesting,
+     "How many triggers, or calls of one, are running."},
     {"USER", "", NAME, compute_user, "CURRENT_USER."},
-    {"XACT_STATE", "", "smallint", compute_transaction_state, "1 in a transaction, -1 in one that cannot commit, else 0."},
+    {"XACT_STATE", "", "smallint", compute_transaction_state,
+     "1 in a transaction, -1 in one that cannot commit, else 0."},
     {0},
 };

@@ -38,8 +38,8 @@ static weft_status bind_length(function_call *call) {
     TRY(bind_position(call));
     if (counts_alike(call->arguments[0]->type)) {
         call->arguments[0] = term_trimmed(call->run, call->arguments[0]);
-        call->shape.sql = call->shape.type.kind == TSQL_TYPE_INT ? "CAST(length($1) AS INTEGER)"
-                                                                 : "length($1)";
+        call->shape.sql =
+            call->shape.type.kind == TSQL_TYPE_INT ? "CAST(length($1) AS INTEGER)" : "length($1)";
     }
     return WEFT_OK;
 }
@@ -48,15 +48,16 @@ static weft_status compute_data_length(const row_call *call) {
     tsql_type type = call->in[0].type;
     size_t length = value_bytes(call->in[0], call->memory).length;
     // Their binary form begins with what the type already says.
-    size_t heading = type.kind == TSQL_TYPE_DECIMAL ? 3
+    size_t heading = type.kind == TSQL_TYPE_DECIMAL                                            ? 3
                      : type.kind == TSQL_TYPE_TIME || TYPE_IN(type, DATETIME2, DATETIMEOFFSET) ? 1
                                                                                                : 0;
     return give_integer(call, (int64_t)(length - heading));
 }
 
 static weft_status fail_length(const row_call *call) {
-    return BAD_VALUE(call->err, 537, "Invalid length parameter passed to the LEFT or SUBSTRING "
-                                     "function.");
+    return BAD_VALUE(call->err, 537,
+                     "Invalid length parameter passed to the LEFT or SUBSTRING "
+                     "function.");
 }
 
 static weft_status compute_substring(const row_call *call) {
@@ -82,7 +83,8 @@ static weft_status bind_part(function_call *call) {
     if (is_plain && length->value.integer < call->shape.type.size) {
         call->shape.type = type_varying(call->shape.type, length->value.integer);
     } else if (!is_plain && count == 2 + (size_t)is_substring && term_is_known(length) &&
-               length->value.integer < 0 && call->syntax->arguments[count - 1]->kind == TSQL_UNARY) {
+               length->value.integer < 0 &&
+               call->syntax->arguments[count - 1]->kind == TSQL_UNARY) {
         return REFUSE(call->err, 536, "Invalid length parameter passed to the %s function.",
                       call->syntax->text);
     }
@@ -184,8 +186,8 @@ static weft_status bind_repeat(function_call *call) {
     term *times = call->arguments[call->shape.count - 1];
     int64_t each = call->shape.count > 1 ? call->arguments[0]->type.size : 1;
     if (term_is_known(times) && each > 0) {
-        call->shape.type = type_varying(call->shape.type,
-                                        each * CLAMP(times->value.integer, 0, LONGEST_VARCHAR));
+        call->shape.type =
+            type_varying(call->shape.type, each * CLAMP(times->value.integer, 0, LONGEST_VARCHAR));
     }
     return WEFT_OK;
 }
@@ -229,15 +231,17 @@ static weft_status compute_translate(const row_call *call) {
     const tsql_value *in = call->in;
     tsql_type by_character = SQL_TYPE(VARCHAR, .collation.is_utf8 = true);
     if (text_length(in[1].bytes, by_character) != text_length(in[2].bytes, by_character)) {
-        return BAD_VALUE(call->err, 9828, "The second and third arguments of the TRANSLATE "
-                                          "built-in function must contain an equal number of "
-                                          "characters.");
+        return BAD_VALUE(call->err, 9828,
+                         "The second and third arguments of the TRANSLATE "
+                         "built-in function must contain an equal number of "
+                         "characters.");
     }
     g_autoptr(GString) out = g_string_new(NULL);
     EACH_CHARACTER(next, in[0].bytes) {
         long index = find_character(in[1], next);
         g_string_append_unichar(
-            out, g_utf8_get_char(index < 0 ? next : g_utf8_offset_to_pointer(in[2].bytes.data, index)));
+            out,
+            g_utf8_get_char(index < 0 ? next : g_utf8_offset_to_pointer(in[2].bytes.data, index)));
     }
     return give_string(call, out);
 }
@@ -336,14 +340,17 @@ static weft_status compute_code(const row_call *call) {
         return give_integer(call, g_utf8_get_char(text.bytes.data));
     }
     text.type.kind = is_unicode ? TSQL_TYPE_NVARCHAR : TSQL_TYPE_VARCHAR;
-    const uint8_t *stored = (const uint8_t *)text_to_stored(text.bytes, text.type, call->memory).data;
+    const uint8_t *stored =
+        (const uint8_t *)text_to_stored(text.bytes, text.type, call->memory).data;
     return give_integer(call, stored[0] | (is_unicode ? stored[1] << 8 : 0));
 }
 
 static weft_status compute_character(const row_call *call) {
     tsql_type type = call->self->type;
     int64_t code = call->in[0].integer;
-    int64_t largest = type_is_national(type) ? UINT16_MAX : type.collation.is_utf8 ? 127 : UINT8_MAX;
+    int64_t largest = type_is_national(type)   ? UINT16_MAX
+                      : type.collation.is_utf8 ? 127
+                                               : UINT8_MAX;
     if (type_is_national(type) && code > largest && code <= 0x10FFFF) {
         char *text = arena_allocate(call->memory, 4);
         byte_span character = {text, (size_t)g_unichar_to_utf8((gunichar)code, text)};
@@ -365,7 +372,9 @@ static weft_status compute_character(const row_call *call) {
 static weft_status compute_quote_name(const row_call *call) {
     enum { LONGEST_NAME = 128 };
     static const char marks[] = "[]()<>{}''\"\"``";
-    char mark = (char)(call->self->count < 2 || call->in[1].bytes.length == 0 ? '[' : *call->in[1].bytes.data);
+    char mark =
+        (char)(call->self->count < 2 || call->in[1].bytes.length == 0 ? '['
+                                                                      : *call->in[1].bytes.data);
     const char *found = mark ? strchr(marks, mark) : NULL;
     if (!found || text_size(call->in[0].bytes, call->self->type) > LONGEST_NAME) {
         return give_null(call);
@@ -374,7 +383,8 @@ static weft_status compute_quote_name(const row_call *call) {
     g_autoptr(GString) out = g_string_new_len(pair, 1);
     for (size_t i = 0; i < call->in[0].bytes.length; i++) {
         char character = call->in[0].bytes.data[i];
-        g_string_append_len(out, (const char[]){character, character}, character == pair[1] ? 2 : 1);
+        g_string_append_len(out, (const char[]){character, character},
+                            character == pair[1] ? 2 : 1);
     }
     return give_string(call, g_string_append_c(out, pair[1]));
 }
@@ -385,7 +395,8 @@ static weft_status compute_name_part(const row_call *call) {
     if (piece < 1 || piece > 4 || !split_name(call->in[0].bytes, call->memory, &name)) {
         return give_null(call);
     }
-    return give_copy(call, (const char *[]){name.object, name.schema, name.database, name.server}[piece - 1]);
+    return give_copy(
+        call, (const char *[]){name.object, name.schema, name.database, name.server}[piece - 1]);
 }
 
 static weft_status compute_escape(const row_call *call) {
@@ -403,7 +414,8 @@ static weft_status compute_soundex(const row_call *call) {
     byte_span text = call->in[0].bytes;
     char code[] = "0000";
     char last = 0;
-    for (size_t i = 0, length = 0; i < text.length && length < 4 && g_ascii_isalpha(text.data[i]); i++) {
+    for (size_t i = 0, length = 0; i < text.length && length < 4 && g_ascii_isalpha(text.data[i]);
+         i++) {
         char letter = g_ascii_toupper(text.data[i]);
         char sound = sounds[letter - 'A'];
         if (i == 0 || (sound > '0' && sound != last)) {
@@ -418,7 +430,9 @@ static weft_status compute_soundex(const row_call *call) {
 static weft_status bind_pattern_flags(function_call *call) {
     term *flags = call->shape.count > 2 ? call->arguments[2] : NULL;
     if (flags) {
-        const char *text = term_is_known(flags) ? statement_print(call->run, "%.*s", PRINT_SPAN(flags->value.bytes)) : "?";
+        const char *text = term_is_known(flags)
+                               ? statement_print(call->run, "%.*s", PRINT_SPAN(flags->value.bytes))
+                               : "?";
         if (text[strspn(text, "cis")]) {
             return error_set(call->err, WEFT_UNSUPPORTED,
                              "REGEXP_LIKE supports only the constant flags c, i and s");
@@ -431,35 +445,61 @@ static weft_status bind_pattern_flags(function_call *call) {
 const builtin text_builtins[] = {
     {"ASCII", "text", "int", compute_code, "The first byte."},
     {"CHAR", "int", "varchar(1)", compute_character, "The character with a code in the code page."},
-    {"CHARINDEX", "text, text, bigint?", "int", compute_index, "Where the first text stands in the second, or 0.", .bind = bind_position},
-    {"CONCAT", "text, text...", "text", compute_concatenation, "The values joined, without the nulls.", "concat($1, $+)", .bind = bind_concatenation, .takes_nulls = true},
-    {"CONCAT_WS", "text, text, text...", "text", compute_concatenation, "The same, with the first between the others.", "concat_ws(coalesce($1, ''), $+)", 1, bind_concatenation, .takes_nulls = true},
-    {"DATALENGTH", "any", "int", compute_data_length, "The bytes that the value takes.", .bind = bind_position},
-    {"LEFT", "text, bigint", "text", compute_substring, "The first characters.", "left($1, $2)", true, bind_part},
-    {"LEN", "text", "int", compute_length, "The characters, without trailing blanks.", .bind = bind_length},
+    {"CHARINDEX", "text, text, bigint?", "int", compute_index,
+     "Where the first text stands in the second, or 0.", .bind = bind_position},
+    {"CONCAT", "text, text...", "text", compute_concatenation,
+     "The values joined, without the nulls.", "concat($1, $+)", .bind = bind_concatenation,
+     .takes_nulls = true},
+    {"CONCAT_WS", "text, text, text...", "text", compute_concatenation,
+     "The same, with the first between the others.", "concat_ws(coalesce($1, ''), $+)", 1,
+     bind_concatenation, .takes_nulls = true},
+    {"DATALENGTH", "any", "int", compute_data_length, "The bytes that the value takes.",
+     .bind = bind_position},
+    {"LEFT", "text, bigint", "text", compute_substring, "The first characters.", "left($1, $2)",
+     true, bind_part},
+    {"LEN", "text", "int", compute_length, "The characters, without trailing blanks.",
+     .bind = bind_length},
     {"LOWER", "text", "text", compute_case, "In lower case.", "lower($1)", .bind = bind_case},
-    {"LTRIM", "text, text?", "text", compute_trim, "Without leading blanks, or these characters.", "ltrim($1, ' ')", AT_START, bind_trim},
+    {"LTRIM", "text, text?", "text", compute_trim, "Without leading blanks, or these characters.",
+     "ltrim($1, ' ')", AT_START, bind_trim},
     {"NCHAR", "int", "nvarchar(1)", compute_character, "The character with a Unicode number."},
-    {"PARSENAME", "text, int", "nvarchar(128)", compute_name_part, "One of a name's four parts, counted from the last."},
-    {"PATINDEX", "text, text", "int", compute_pattern_index, "Where a LIKE pattern first matches, or 0.", .bind = bind_position},
-    {"QUOTENAME", "text, text?", "nvarchar(258)", compute_quote_name, "Between brackets, or other marks."},
-    {"REGEXP_COUNT", "text, text", "int", NULL, "How often a regular expression matches.", "CAST(len(regexp_extract_all($1, $2)) AS INTEGER)"},
-    {"REGEXP_LIKE", "text, text, text?", "bit", NULL, "Whether a regular expression matches.", "regexp_matches($1, $2)", .bind = bind_pattern_flags},
-    {"REGEXP_REPLACE", "text, text, text", "long text", NULL, "With every match of a regular expression replaced.", "regexp_replace($1, $2, $3, 'g')"},
-    {"REGEXP_SUBSTR", "text, text", "text", NULL, "The first match of a regular expression, or null.", "regexp_extract_all($1, $2)[1]"},
-    {"REPLACE", "text, text, text", "long text", compute_replace, "With every match replaced, by the collation.", .bind = bind_replace},
+    {"PARSENAME", "text, int", "nvarchar(128)", compute_name_part,
+     "One of a name's four parts, counted from the last."},
+    {"PATINDEX", "text, text", "int", compute_pattern_index,
+     "Where a LIKE pattern first matches, or 0.", .bind = bind_position},
+    {"QUOTENAME", "text, text?", "nvarchar(258)", compute_quote_name,
+     "Between brackets, or other marks."},
+    {"REGEXP_COUNT", "text, text", "int", NULL, "How often a regular expression matches.",
+     "CAST(len(regexp_extract_all($1, $2)) AS INTEGER)"},
+    {"REGEXP_LIKE", "text, text, text?", "bit", NULL, "Whether a regular expression matches.",
+     "regexp_matches($1, $2)", .bind = bind_pattern_flags},
+    {"REGEXP_REPLACE", "text, text, text", "long text", NULL,
+     "With every match of a regular expression replaced.", "regexp_replace($1, $2, $3, 'g')"},
+    {"REGEXP_SUBSTR", "text, text", "text", NULL,
+     "The first match of a regular expression, or null.", "regexp_extract_all($1, $2)[1]"},
+    {"REPLACE", "text, text, text", "long text", compute_replace,
+     "With every match replaced, by the collation.", .bind = bind_replace},
     {"REPLICATE", "text, bigint", "long text", compute_replicate, "Repeated.", .bind = bind_repeat},
     {"REVERSE", "text", "text", compute_reverse, "Backwards."},
-    {"RIGHT", "text, bigint", "text", compute_right, "The last characters.", "right($1, $2)", .bind = bind_part},
-    {"RTRIM", "text, text?", "text", compute_trim, "Without trailing blanks, or these characters.", "rtrim($1, ' ')", AT_END, bind_trim},
-    {"SOUNDEX", "text", "varchar(5)", compute_soundex, "Four characters for how the first word sounds."},
+    {"RIGHT", "text, bigint", "text", compute_right, "The last characters.", "right($1, $2)",
+     .bind = bind_part},
+    {"RTRIM", "text, text?", "text", compute_trim, "Without trailing blanks, or these characters.",
+     "rtrim($1, ' ')", AT_END, bind_trim},
+    {"SOUNDEX", "text", "varchar(5)", compute_soundex,
+     "Four characters for how the first word sounds."},
     {"SPACE", "int", "varchar(8000)", compute_space, "So many blanks.", .bind = bind_repeat},
     {"STRING_ESCAPE", "text, text", "nvarchar(max)", compute_escape, "With the escapes of 'json'."},
-    {"STUFF", "string, bigint, bigint, string", "long text", compute_stuff, "With some characters replaced by others.", .takes_nulls = true},
-    {"SUBSTRING", "string, bigint, bigint?", "text", compute_substring, "So many characters, from a position.", "substring($1, $2, $3)", .bind = bind_part},
-    {"TRANSLATE", "text, text, text", "long text", compute_translate, "With each of some characters replaced by its partner."},
-    {"TRIM", "text, text?", "text", compute_trim, "Without blanks, or these characters, at either end.", "trim($1, ' ')", AT_START | AT_END, bind_trim},
-    {"UNICODE", "nvarchar(max)", "int", compute_code, "The first character's Unicode number.", .option = true},
+    {"STUFF", "string, bigint, bigint, string", "long text", compute_stuff,
+     "With some characters replaced by others.", .takes_nulls = true},
+    {"SUBSTRING", "string, bigint, bigint?", "text", compute_substring,
+     "So many characters, from a position.", "substring($1, $2, $3)", .bind = bind_part},
+    {"TRANSLATE", "text, text, text", "long text", compute_translate,
+     "With each of some characters replaced by its partner."},
+    {"TRIM", "text, text?", "text", compute_trim,
+     "Without blanks, or these characters, at either end.", "trim($1, ' ')", AT_START | AT_END,
+     bind_trim},
+    {"UNICODE", "nvarchar(max)", "int", compute_code, "The first character's Unicode number.",
+     .option = true},
     {"UPPER", "text", "text", compute_case, "In capitals.", .option = true, bind_case},
     {0},
 };

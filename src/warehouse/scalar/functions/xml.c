@@ -52,7 +52,8 @@ weft_status xml_normalize(byte_span text, arena *memory, byte_span *out, weft_er
     return WEFT_OK;
 }
 
-static void ignore_problem(G_GNUC_UNUSED void *data, G_GNUC_UNUSED xmlError *problem) {}
+static void ignore_problem(G_GNUC_UNUSED void *data, G_GNUC_UNUSED xmlError *problem) {
+}
 
 static weft_status compute_path(const row_call *call) {
     g_autoptr(xmlDoc) document = NULL;
@@ -68,7 +69,8 @@ static weft_status compute_path(const row_call *call) {
     }
     bool is_empty = found->type == XPATH_NODESET && xmlXPathNodeSetIsEmpty(found->nodesetval);
     if (call->self->type.kind == TSQL_TYPE_BIT || is_empty) {
-        return call->self->type.kind == TSQL_TYPE_BIT ? give_integer(call, !is_empty) : give_null(call);
+        return call->self->type.kind == TSQL_TYPE_BIT ? give_integer(call, !is_empty)
+                                                      : give_null(call);
     }
     xmlChar *text = xmlXPathCastToString(found);
     weft_status status = give_copy(call, (const char *)text);
@@ -83,7 +85,8 @@ static weft_status bind_named_type(const binder_scope *scope, const tsql_express
                              scope->run->memory, &variable, err));
     return variable->type.name.object
                ? bind_type(scope, &variable->type, 1, out, err)
-               : REFUSE(err, 9500, "The data type '%s' used in the VALUE method is invalid.", name->text);
+               : REFUSE(err, 9500, "The data type '%s' used in the VALUE method is invalid.",
+                        name->text);
 }
 
 weft_status term_xml_method(const binder_scope *scope, const tsql_expression *syntax, term **out,
@@ -98,16 +101,20 @@ weft_status term_xml_method(const binder_scope *scope, const tsql_expression *sy
     if (arguments[0]->type.kind != TSQL_TYPE_XML) {
         return REFUSE(err, 258, "Cannot call methods on %s.", type_name(arguments[0]->type));
     }
-    TRY(check_argument_count(syntax->text, is_value ? "text, text" : "text", syntax->count - 1, err));
+    TRY(check_argument_count(syntax->text, is_value ? "text, text" : "text", syntax->count - 1,
+                             err));
     for (size_t i = 1; i < syntax->count; i++) {
         if (syntax->arguments[i]->kind != TSQL_STRING) {
-            return REFUSE(err, 8172, "The argument %zu of the XML data type method \"%s\" must be "
-                                     "a string literal.", i, syntax->text);
+            return REFUSE(err, 8172,
+                          "The argument %zu of the XML data type method \"%s\" must be "
+                          "a string literal.",
+                          i, syntax->text);
         }
     }
     tsql_type type = is_value ? type_of_text(run, true, TSQL_MAX_SIZE) : SQL_TYPE(BIT);
-    *out = term_make(run, (scalar_term){.type = type, .compute = compute_path,
-                                        OPERANDS(arguments[0], arguments[1])});
+    *out = term_make(
+        run,
+        (scalar_term){.type = type, .compute = compute_path, OPERANDS(arguments[0], arguments[1])});
     if (is_value) {
         TRY(bind_named_type(scope, syntax->arguments[2], &type, err));
     }

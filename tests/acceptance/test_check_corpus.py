@@ -15,6 +15,12 @@ KNOWN_FAULTS = {
     # The template leaves a sort key to be filled in.
     ("Azure+Azure-DataFactory+6", "invalid-definition", "DCSForAzure_SQL_Dataflow"),
     ("Azure+Azure-DataFactory+44", "invalid-definition", "DCSForAzure_SQL_Dataflow"),
+    # A script begins "p table", where "drop" has lost its start.
+    (
+        "Planning-Inspectorate+odw-synapse-workspace",
+        "sql-syntax",
+        "0_pln_source_to_raw_fileshare_copy_activity",
+    ),
     # The item has no mashup.pq.
     ("microsoft+fabric-cicd", "invalid-definition", "Hello Dataflow"),
     # Both depend on an activity that was renamed or removed.

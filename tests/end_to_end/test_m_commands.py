@@ -88,7 +88,7 @@ FINDINGS = {
     '(n) => Web.Contents("https://example.com/a?page=" & n)': None,
     'let host = "https://example.com", b = c, c = b in Web.Contents(host & "/a" & b)': None,
     'Sql.Database("server", "sales")': "unbound-connection",
-    'Fabric.Warehouse(){[workspaceId = "w"]}[Data]{[warehouseId = "gone"]}': "unbound-connection",
+    'Fabric.Warehouse(){[workspaceId = "w"]}[Data]{[warehouseId = "gone"]}': None,
 }
 
 

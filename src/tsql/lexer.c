@@ -45,7 +45,7 @@ typedef struct {
 
 static tsql_place place_of(lexer *self, const char *at) {
     for (; self->counted < at; self->counted++) {
-        if (*self->counted == '\n') {
+        if (*self->counted == '\n' || (*self->counted == '\r' && self->counted[1] != '\n')) {
             self->place = (tsql_place){self->place.line + 1, 1};
         } else if ((*self->counted & 0xC0) != 0x80) {
             self->place.column++;

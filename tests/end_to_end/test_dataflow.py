@@ -93,6 +93,18 @@ def test_a_database_destination_is_created_appended_to_and_replaced(flow, postgr
         assert len(postgres("SELECT id FROM t")) == count
 
 
+def test_a_warehouse_destination_needs_no_binding(flow, warehouse):
+    store = fabric_item(flow.weft.folder, "Store", "Warehouse")
+    target = (
+        f'Fabric.Warehouse(null){{[workspaceId = "w"]}}[Data]{{[warehouseId = "{store}"]}}[Data]'
+        '{[Schema = "dbo", Item = "t"]}?[Data]?'
+    )
+    for method, count in [("Append", 2), ("Append", 4), ("Replace", 2)]:
+        flow.save(flow.query("t", TWO_ROWS, manual(method), target))
+        flow.run()
+        assert warehouse("SELECT COUNT(id) FROM t", on="Store") == [(count,)]
+
+
 def test_untyped_columns_go_by_their_values_and_nested_ones_are_left_out(flow):
     cells = '{null, 1, {1}, #duration(1, 2, 0, 0)}, {#date(2024, 1, 2), "x", {2}, null}'
     flow.save(flow.query("t", f'#table({{"day", "mixed", "items", "span"}}, {{{cells}}})'))

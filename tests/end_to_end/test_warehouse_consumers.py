@@ -145,3 +145,9 @@ def test_the_command_prints_every_result_and_message(weft, warehouse):
     assert "one" in shown.stdout
     assert "two" in shown.stdout
     assert shown.stderr == "between\n"
+
+
+def test_any_line_end_parts_batches(warehouse):
+    scripts = [end.join(["SELECT 1 -- one", "GO", "SELECT x"]) for end in ("\n", "\r\n", "\r")]
+    for attempt in warehouse.run_each(scripts):
+        assert "Msg 207, Level 16, State 1, Line 3" in attempt["error"]["message"]

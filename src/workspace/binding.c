@@ -88,11 +88,15 @@ char *binding_account_of(const json_object *service) {
     return g_ascii_isalnum(*name) ? g_ascii_strdown(name, (gssize)strcspn(name, ";")) : NULL;
 }
 
-static const json_object *declared_service(const workspace *project, const char *name) {
+const json_object *binding_linked_service(const workspace *project, const char *name) {
     const workspace_item *item = NULL;
     g_auto(weft_error) ignored = {0};
     bool found = workspace_find(project, "LinkedService", name, NULL, &item, &ignored) == WEFT_OK;
-    return found ? json_member(item->definition, "typeProperties") : NULL;
+    return found ? item->definition : NULL;
+}
+
+static const json_object *declared_service(const workspace *project, const char *name) {
+    return json_member(binding_linked_service(project, name), "typeProperties");
 }
 
 char *binding_account(const workspace *project, const char *key) {

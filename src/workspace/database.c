@@ -3,17 +3,18 @@
 
 #include <string.h>
 
+static const char *const item_types[] = {"Warehouse", "SQLDatabase", "SqlProject", NULL};
+
 bool workspace_is_database(const workspace_item *item) {
-    static const char *const types[] = {"Warehouse", "SQLDatabase", "SqlProject", NULL};
-    return g_strv_contains(types, item->type);
+    return g_strv_contains(item_types, item->type);
 }
 
 static const workspace_item *find_database_item(const workspace *project, const char *reference) {
-    static const char *const types[] = {"Warehouse", "SQLDatabase", "SqlProject"};
     const workspace_item *item = NULL;
-    for (size_t i = 0; reference && !item && i < ARRAY_LENGTH(types); i++) {
+    for (size_t i = 0; reference && !item && item_types[i]; i++) {
         g_auto(weft_error) ignored = {0};
-        item = workspace_find(project, types[i], reference, NULL, &item, &ignored) ? NULL : item;
+        item =
+            workspace_find(project, item_types[i], reference, NULL, &item, &ignored) ? NULL : item;
     }
     return item;
 }
@@ -32,13 +33,6 @@ static char *service_setting(const json_object *service, const char *member, con
     return value && !strchr(value, '@') ? g_strdup(g_strstrip(value)) : NULL;
 }
 
-static const json_object *declared_service(const workspace *project, const char *key) {
-    const workspace_item *item = NULL;
-    g_auto(weft_error) ignored = {0};
-    return workspace_find(project, "LinkedService", key, NULL, &item, &ignored) ? NULL
-                                                                                : item->definition;
-}
-
 // What a connection's database is called. Connections with the same name share it.
 static char *database_name(const workspace *project, const char *key, const json_object *entry) {
     const workspace_item *item = find_database_item(project, key);
@@ -46,7 +40,8 @@ static char *database_name(const workspace *project, const char *key, const json
     if (name || item) {
         return g_strdup(name ? name : item->name);
     }
-    const json_object *service = json_member(declared_service(project, key), "typeProperties");
+    const json_object *service =
+        json_member(binding_linked_service(project, key), "typeProperties");
     char *declared =
         service ? service_setting(service, "database", "Database|Initial Catalog") : NULL;
     return declared ? declared : g_strdup(key);
@@ -55,7 +50,8 @@ static char *database_name(const workspace *project, const char *key, const json
 // Where git names a server, databases of one name on two servers stay apart.
 static char *folder_name(const workspace *project, const char *key, const json_object *entry) {
     g_autofree char *name = database_name(project, key, entry);
-    const json_object *service = json_member(declared_service(project, key), "typeProperties");
+    const json_object *service =
+        json_member(binding_linked_service(project, key), "typeProperties");
     bool is_named = json_member(entry, "database") || json_member(entry, "name");
     g_autofree char *server =
         service && !is_named ? service_setting(service, "server", "Server|Data Source") : NULL;
@@ -146,7 +142,8 @@ weft_status database_complete_binding(const workspace *project, const char *key,
     json_set_text(binding, "name", name);
     set_default(binding, "path", path);
     TRY(complete_project(project, binding, err));
-    bool is_pool = strcmp(json_text(declared_service(project, key), "type", ""), "AzureSqlDW") == 0;
+    bool is_pool =
+        strcmp(json_text(binding_linked_service(project, key), "type", ""), "AzureSqlDW") == 0;
     set_default(binding, "flavour", is_pool ? "synapse" : NULL);
     return WEFT_OK;
 }

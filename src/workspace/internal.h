@@ -99,3 +99,5 @@ MUST_USE weft_status database_complete_binding(const workspace *project, const c
 // The binding of a database that weft.json does not mention. `flavour` may be NULL.
 MUST_USE weft_status database_bind_local(const workspace *project, const char *name,
                                          const char *flavour, json_object **out, weft_error *err);
+// The definition of the linked service that git holds under a name, or NULL.
+const json_object *binding_linked_service(const workspace *project, const char *name);

@@ -1,6 +1,7 @@
 // Sample rows are made as text, converted to the declared types, and written by the format's own
 // writer, so that the dataset's delimiter, header and encoding hold.
 #include "init/sample.h"
+#include "tsql/tsql.h"
 
 #include "base/convert.h"
 
@@ -174,12 +175,6 @@ weft_status sample_write(storage *store, const char *path, const format_driver *
     return storage_output_publish(output, STORAGE_CREATE, err);
 }
 
-static void write_name(GString *sql, const char *name) {
-    g_autoptr(GString) escaped = g_string_new(name);
-    g_string_replace(escaped, "]", "]]", 0);
-    g_string_append_printf(sql, "[%s]", escaped->str);
-}
-
 static void write_rows(GString *sql, const record_batch *batch) {
     for (size_t row = 0; row < batch->rows; row++) {
         for (size_t i = 0; i < batch->schema->child_count; i++) {
@@ -202,21 +197,21 @@ static void write_rows(GString *sql, const record_batch *batch) {
 void sample_write_definition(GString *sql, const char *schema, const char *table,
                              const json_object *columns, bool with_rows) {
     g_autoptr(GString) name = g_string_new(NULL);
-    write_name(name, schema);
+    tsql_write_name(name, schema);
     g_autofree char *creation = g_strdup_printf("CREATE SCHEMA %s;\nGO\n", name->str);
     g_string_append(sql, sql->len ? "GO\n" : "");
     if (g_ascii_strcasecmp(schema, "dbo") != 0 && !strcasestr(sql->str, creation)) {
         g_string_append(sql, creation);
     }
-    write_name(g_string_append_c(name, '.'), table);
+    tsql_write_name(g_string_append_c(name, '.'), table);
     g_string_append_printf(sql, "CREATE TABLE %s (", name->str);
     g_auto(sample_table) sample = {0};
     fill_table(&sample, columns);
     for (size_t i = 0; i < sample.batch.schema->child_count; i++) {
         const json_object *column =
             json_count(columns) ? json_object_array_get_idx(columns, i) : NULL;
-        write_name(g_string_append(sql, i ? ",\n    " : "\n    "),
-                   sample.batch.schema->children[i]->name);
+        tsql_write_name(g_string_append(sql, i ? ",\n    " : "\n    "),
+                        sample.batch.schema->children[i]->name);
         g_string_append_printf(sql, " %s", find_type(json_text(column, "type", ""))->sql);
     }
     g_string_append(sql, "\n);\n");

@@ -58,6 +58,12 @@ const char *tsql_name_text(const tsql_name *name, arena *memory) {
     return arena_copy(memory, text->str, text->len);
 }
 
+void tsql_write_name(GString *sql, const char *name) {
+    g_autoptr(GString) escaped = g_string_new(name);
+    g_string_replace(escaped, "]", "]]", 0);
+    g_string_append_printf(sql, "[%s]", escaped->str);
+}
+
 tsql_word *tsql_new_word(tsql_parser *parser, const char *text) {
     tsql_word *word = NEW_NODE(parser, tsql_word);
     word->text = text;

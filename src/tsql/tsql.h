@@ -445,6 +445,8 @@ bool tsql_parse_name(const char *text, arena *memory, tsql_name *out);
 
 // The parts with points between them, for a message.
 const char *tsql_name_text(const tsql_name *name, arena *memory);
+// Appends one part of a name, in brackets.
+void tsql_write_name(GString *sql, const char *name);
 const tsql_option *tsql_find_option(const tsql_option *options, const char *name);
 // An option's string, number or word; `fallback` if it is absent or has no such value.
 const char *tsql_option_text(const tsql_option *options, const char *name, const char *fallback);

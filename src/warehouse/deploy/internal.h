@@ -70,5 +70,3 @@ typedef struct kept_table kept_table;
 MUST_USE weft_status rebuild_set_aside(statement_run *run, const catalog_object *table,
                                        kept_table **out, weft_error *err);
 MUST_USE weft_status rebuild_restore(statement_run *run, const kept_table *kept, weft_error *err);
-// Such as [dbo].[Sales]; `schema` may be NULL.
-const char *deploy_quote(statement_run *run, const char *schema, const char *name);

@@ -12,14 +12,14 @@ struct kept_table {
 };
 
 static const char *quote_part(statement_run *run, const char *name) {
-    g_autoptr(GString) text = g_string_new(name);
-    g_string_replace(text, "]", "]]", 0);
-    return statement_print(run, "[%s]", text->str);
+    g_autoptr(GString) text = g_string_new(NULL);
+    tsql_write_name(text, name);
+    return statement_print(run, "%s", text->str);
 }
 
-const char *deploy_quote(statement_run *run, const char *schema, const char *name) {
-    return schema ? statement_print(run, "%s.%s", quote_part(run, schema), quote_part(run, name))
-                  : quote_part(run, name);
+static const char *quote_table(statement_run *run, const catalog_object *table) {
+    return statement_print(run, "%s.%s", quote_part(run, table->schema),
+                           quote_part(run, table->name));
 }
 
 // The project adds them again.
@@ -32,7 +32,7 @@ static weft_status drop_keys_to(statement_run *run, const catalog_object *table,
             if (key->kind == TSQL_FOREIGN_KEY && key->referenced_table == table->id) {
                 TRY(deploy_run_text(run,
                                     statement_print(run, "ALTER TABLE %s DROP CONSTRAINT %s",
-                                                    deploy_quote(run, other->schema, other->name),
+                                                    quote_table(run, other),
                                                     quote_part(run, key->name)),
                                     err));
             }
@@ -44,7 +44,7 @@ static weft_status drop_keys_to(statement_run *run, const catalog_object *table,
 weft_status rebuild_set_aside(statement_run *run, const catalog_object *table, kept_table **out,
                               weft_error *err) {
     kept_table *kept = *out = ARENA_NEW(run->memory, kept_table, 1);
-    *kept = (kept_table){table, deploy_quote(run, table->schema, table->name),
+    *kept = (kept_table){table, quote_table(run, table),
                          statement_print(run, "#kept%" PRId64, table->id)};
     for (size_t i = 0; i < table->column_count; i++) {
         TRY(table->columns[i].is_identity

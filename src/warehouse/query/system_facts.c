@@ -46,11 +46,9 @@ static const char *bracketed(statement_run *run, const tsql_name *name) {
     const char *parts[] = {name->server, name->database, name->schema, name->object};
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
-        g_autoptr(GString) part = g_string_new(parts[i]);
-        g_string_replace(part, "]", "]]", 0);
         g_string_append(text, text->len ? "." : "");
         if (parts[i]) {
-            g_string_append_printf(text, "[%s]", part->str);
+            tsql_write_name(text, parts[i]);
         }
     }
     return statement_print(run, "%s", text->str);
